@@ -43,6 +43,7 @@ func newCombine(s *scope, n *plan.Node, out Emit) (*combine, error) {
 	}
 	if s.Memory > 0 {
 		c.limit = min(c.limit, s.Memory)
+		s.Spare.add(s.Memory - c.limit)
 	}
 	c.passed = append(c.passed, spec.GroupBy...)
 	for _, call := range spec.Calls {

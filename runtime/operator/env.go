@@ -32,6 +32,8 @@ type Env struct {
 	Reject func(reason error, record string, weight int64) error
 	// Memory is the bytes that each stateful operator's cache may hold between chunks: see MemoryFor.
 	Memory int64
+	// Spare, if set, is shared by all the job's operators in this process.
+	Spare *Spare
 	// Time is that of the last checkpoint. The actor changes it just before it ends the next. A read has none.
 	Time *Time
 	// Meter, if set, is one that was made for the fragment.

@@ -14,13 +14,26 @@ type gauge struct {
 	held  int64
 	// more is what it may hold in a job beyond Env.Memory.
 	more int64
+	// borrows lets it go beyond that too, while the other operators have memory to spare.
+	borrows bool
+	loan    loan
 }
+
+func (g *gauge) share() int64 { return g.scope.Memory + g.more }
+
+// limit returns what a borrower may hold at present.
+func (g *gauge) limit() int64 { return max(g.share(), g.share()-g.loan.lent+g.scope.Spare.left()) }
 
 // full reports whether an operator that holds size bytes must move them to its table. Without tables, that is an error.
 func (g *gauge) full(size int64) (bool, error) {
 	s := g.scope
+	if s.Table != nil && g.borrows {
+		g.loan.settle(s.Spare, g.share(), size)
+		return size > g.share() && (s.Spare == nil || s.Spare.left() < 0), nil
+	}
 	if s.Table != nil {
-		return size > s.Memory+g.more, nil
+		g.loan.lend(s.Spare, g.share(), size)
+		return size > g.share(), nil
 	}
 	switch all := g.set(size); {
 	case s.Memory == 0:

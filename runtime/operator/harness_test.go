@@ -90,6 +90,7 @@ type job struct {
 	t       testing.TB
 	plan    *plan.Plan
 	memory  int64
+	spare   *Spare
 	// stop makes the first row that cannot be computed an error.
 	stop bool
 
@@ -125,7 +126,7 @@ func (j *job) restart(actors int) {
 	for i := range actors {
 		vnodes := data.VnodeRange{Lo: data.Vnode(i * data.VnodeCount / actors), Hi: data.Vnode((i + 1) * data.VnodeCount / actors)}
 		j.ranges = append(j.ranges, vnodes)
-		env := Env{Attempt: j.attempt, Vnodes: vnodes, Memory: j.memory, Reject: j.reject, Table: func(index int) table.Handle {
+		env := Env{Attempt: j.attempt, Vnodes: vnodes, Memory: j.memory, Spare: j.spare, Reject: j.reject, Table: func(index int) table.Handle {
 			return &strictTable{Memory: j.tables[index], t: j.t, vnodes: vnodes, traffic: &j.traffic}
 		}}
 		for fragment := range j.plan.Fragments {

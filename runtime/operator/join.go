@@ -77,6 +77,9 @@ func newJoin(s *scope, n *plan.Node, out Emit) (*join, error) {
 			j.caches[side] = j.packed[side]
 		}
 	}
+	if j.memory.borrows = spec.Packed == [2]bool{} && !spec.Lookup; j.memory.borrows {
+		s.Spare.add(joinCaches * s.Memory / recallShare) // Its filters count toward its size.
+	}
 	var err error
 	j.pairs, err = newJoinPairs(s, n, j.sides, out)
 	return j, err
@@ -101,8 +104,9 @@ func (j *join) endEpoch(b data.Barrier) error {
 			packed.raiseFloor()
 		}
 	}
-	if !b.Checkpoint {
-		return nil
+	// Even an idle join must give back what it has borrowed.
+	if err := j.makeRoom(); err != nil || !b.Checkpoint {
+		return err
 	}
 	if err := j.caches[left].checkpoint(); err != nil {
 		return err
@@ -132,7 +136,7 @@ func (j *join) padBuilt() error {
 		return nil
 	}
 	for id, row := range side.rows {
-		if row.matches == 0 {
+		if side.matches[id] == 0 {
 			if err := j.pairs.padEncoded(right, side.encoded(int32(id)), false, row.count); err != nil {
 				return err
 			}
@@ -256,7 +260,7 @@ func (j *join) probePages(other *joinSide, change int32, groupKey []byte) (err e
 			}
 		}
 		if more {
-			j.key = append(append(j.key[:0], other.rowKeys.Key(j.page[len(j.page)-1])...), 0)
+			j.key = append(append(j.key[:len(groupKey)], other.encoded(j.page[len(j.page)-1])...), 0)
 		}
 		if err := j.makeRoom(); err != nil {
 			return err

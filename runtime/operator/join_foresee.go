@@ -7,8 +7,8 @@ const nearRows = 8192
 
 // foresight is the memory that foresee reuses.
 type foresight struct {
-	groups, rows keyset.Batch
-	ids          []int32
+	groups keyset.Batch
+	ids    []int32
 	// sum keeps the compiler from dropping the reads.
 	sum int32
 }
@@ -21,29 +21,30 @@ func (j *join) foresee(side int) {
 		return
 	}
 	f.groups.Reset()
-	f.rows.Reset()
 	for i, change := range j.changes {
-		if key := j.changeKeys.Key(int32(i)); change.weight != 0 {
-			f.groups.Bytes, f.rows.Bytes = append(f.groups.Bytes, key[:change.groupLen]...), append(f.rows.Bytes, key...)
+		if change.weight != 0 {
+			f.groups.Bytes = append(f.groups.Bytes, j.groupOf(int32(i))...)
 			f.groups.End()
-			f.rows.End()
 		}
 	}
-	f.ids = own.rowKeys.Foresee(&f.rows, f.ids)
-	for _, id := range f.ids {
-		f.sum += own.rows[id].next
-	}
-	f.ids = own.groupKeys.Foresee(&f.groups, f.ids)
-	for _, id := range f.ids {
-		f.sum += own.groups[id].last
-	}
-	f.ids = other.groupKeys.Foresee(&f.groups, f.ids)
+	f.read(own)
+	f.read(other)
+}
+
+// read follows each group to the bytes of its first row.
+func (f *foresight) read(side *joinSide) {
+	f.ids = side.groupKeys.Foresee(&f.groups, f.ids)
 	for i, id := range f.ids {
-		f.ids[i] = other.groups[id].first
+		f.ids[i] = side.groups[id].first
 	}
 	for _, id := range f.ids {
 		if id != none {
-			f.sum += other.rows[id].next + int32(other.rowKeys.Key(id)[0])
+			f.sum += side.rows[id].next
+		}
+	}
+	for _, id := range f.ids {
+		if id != none {
+			f.sum += int32(side.place(id)[0])
 		}
 	}
 }

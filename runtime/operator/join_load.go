@@ -30,13 +30,12 @@ func (l *joinLoad) covers(groupKey []byte) bool {
 
 // loadAhead lets the misses of a cold cache pay for filling it, until that runs short of room. No pair may be waiting.
 func (j *join) loadAhead() error {
-	scope := j.memory.scope
 	for _, side := range j.sides {
 		if side.load.misses < leastMisses || side.evictions > 0 {
 			continue
 		}
-		if room := joinCaches*scope.Memory/8*7 - j.caches[left].size() - j.caches[right].size(); room > 0 {
-			if err := side.loadStep(scope.Vnodes, side.size()+room); err != nil {
+		if room := j.memory.limit()/8*7 - j.caches[left].size() - j.caches[right].size(); room > 0 {
+			if err := side.loadStep(j.memory.scope.Vnodes, side.size()+room); err != nil {
 				return err
 			}
 		}
@@ -63,10 +62,8 @@ func (s *joinSide) loadStep(vnodes data.VnodeRange, untilSize int64) error {
 			next = bytes.Clone(key)
 			below = next[:groupLen]
 			break
-		} else if id, added := s.rowKeys.Add(key); added {
-			// What the cache has already is newer, and stays.
-			s.rows = append(s.rows, joinRow{group: s.group(key[:groupLen])})
-			err = s.decode(id, it.Value())
+		} else {
+			_, err = s.cache(s.group(key[:groupLen]), key[groupLen:], it.Value())
 		}
 	}
 	if err = errors.Join(err, it.Close()); err == nil {

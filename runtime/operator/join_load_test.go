@@ -30,7 +30,7 @@ func TestMissesLoadAColdJoin(t *testing.T) {
 				want = append(want, numbered(fmt.Sprintf("+ %%[1]d|%d|%%[1]d|7", value), lo, lo+probes)...)
 			}
 		}
-		if memory == plenty && j.traffic != (traffic{}) {
+		if memory == plenty && j.traffic != (traffic{writes: step}) {
 			t.Errorf("%v: the last changes took %+v", kind, j.traffic)
 		}
 		j.holds(want...)

@@ -212,14 +212,13 @@ func (p *joinPairs) countMatches() error {
 			continue
 		}
 		id := p.pairIDs[pair]
-		row := &other.rows[id]
-		before := row.matches
-		if !addCount(&row.matches, change.weight) {
+		row, before := &other.rows[id], other.matches[id]
+		if !addCount(&other.matches[id], change.weight) {
 			return errTooManyRows
 		}
 		other.markDirty(id)
 		// A read pads the rows that it holds at its end.
-		if p.scope.read || before != 0 && row.matches != 0 {
+		if p.scope.read || before != 0 && other.matches[id] != 0 {
 			continue
 		}
 		if err := p.padEncoded(1-p.side, other.encoded(id), before != 0, -row.count); err != nil {

@@ -7,16 +7,7 @@ import (
 	"slices"
 
 	"freshet.dev/freshet/runtime/data"
-	"freshet.dev/freshet/runtime/operator/keyset"
 	"freshet.dev/freshet/runtime/state/table"
-)
-
-const (
-	// none ends a list of ids.
-	none = -1
-
-	joinRowSize   = 32
-	joinGroupSize = 12
 )
 
 var errCorruptJoinRow = fmt.Errorf("%w in the state of a join", data.ErrDamaged)
@@ -26,7 +17,8 @@ var errCorruptJoinRow = fmt.Errorf("%w in the state of a join", data.ErrDamaged)
 //	| vnode | join key | row, as spelt |  ->  | count: uvarint | matches: uvarint, if the side is preserved |
 //	 \_____ group ____/
 //
-// Rows with a null in strictKey are not kept. The cache may hold just some rows of a group.
+// Rows with a null in strictKey are not kept. The cache may hold just some rows of a group. A removal is written at
+// once, so the cache need not remember it.
 type joinSide struct {
 	// strictKey has the columns of key in which a null matches nothing.
 	key, strictKey []int
@@ -37,27 +29,11 @@ type joinSide struct {
 	evictedGroups
 	load joinLoad
 
-	rowKeys   keyset.Set
-	rows      []joinRow
-	groupKeys keyset.Set
-	groups    []joinGroup
-	dirty     []int32
-	value     []byte
-}
-
-type joinRow struct {
-	count int64
-	// matches counts the rows of the other side that this one joins. It is kept only on a preserved side.
-	matches int64
-	// A row is in its group's list while its count is not zero.
-	group, next, previous int32
-	dirty, stored         bool
-}
-
-type joinGroup struct {
-	first, last int32
-	// whole says that the list has all the group's rows.
-	whole bool
+	joinRows
+	// matches counts, for each row of a preserved side, the rows of the other side that it joins.
+	matches          []int64
+	dirty            []int32
+	storedKey, value []byte
 }
 
 func newJoinSide(key, nullsMatch []int, width int, preserved bool, t table.Handle) *joinSide {
@@ -72,12 +48,7 @@ func newJoinSide(key, nullsMatch []int, width int, preserved bool, t table.Handl
 }
 
 func (s *joinSide) size() int64 {
-	return s.rowKeys.Size() + s.groupKeys.Size() + s.evicted.Size() + int64(joinRowSize*len(s.rows)+joinGroupSize*len(s.groups)+4*len(s.dirty))
-}
-
-// encoded returns a row's columns.
-func (s *joinSide) encoded(row int32) []byte {
-	return s.rowKeys.Key(row)[len(s.groupKeys.Key(s.rows[row].group)):]
+	return s.joinRows.size() + s.evicted.Size() + int64(8*len(s.matches)+4*len(s.dirty))
 }
 
 // list returns the first row of a group, if the cache knows them all.
@@ -103,41 +74,52 @@ func (s *joinSide) group(groupKey []byte) int32 {
 
 // change adds to the count of the row with the given key, whose first groupLen bytes name its group.
 func (s *joinSide) change(key []byte, groupLen int, weight, matches int64) error {
-	id, added := s.rowKeys.Add(key)
-	if added {
-		s.rows = append(s.rows, joinRow{group: s.group(key[:groupLen])})
-		if err := s.fetch(id); err != nil {
-			return err
-		}
+	id, err := s.fetch(key, groupLen)
+	if err != nil {
+		return err
 	}
 	row := &s.rows[id]
-	before := row.count
-	row.count, row.matches = before+weight, matches
-	switch {
+	switch row.count += weight; {
 	case row.count < 0 && weight > 0:
 		return errTooManyRows
 	case row.count < 0:
 		return errUnmatchedRetraction
-	case row.count == 0:
-		s.unlink(id)
-	case before == 0:
-		s.link(id)
+	case row.count > 0:
+		s.setMatches(id, matches)
+		s.markDirty(id)
+		return nil
 	}
-	s.markDirty(id)
+	if s.remove(id); row.stored {
+		return s.table.Delete(key)
+	}
 	return nil
 }
 
-// fetch fills in a row that is new to the cache.
-func (s *joinSide) fetch(id int32) error {
-	if group := s.rows[id].group; s.groups[group].whole || s.load.covers(s.groupKeys.Key(group)) {
-		return nil
+// fetch returns the id of a row, whose count is zero if it is new.
+func (s *joinSide) fetch(key []byte, groupLen int) (int32, error) {
+	group := s.group(key[:groupLen])
+	if id := s.find(group, key[groupLen:]); id != none {
+		return id, nil
+	}
+	id := s.add(group, key[groupLen:])
+	if s.groups[group].whole || s.load.covers(key[:groupLen]) {
+		return id, nil
 	}
 	s.load.misses++
-	value, found, err := s.table.Get(s.rowKeys.Key(id))
+	value, found, err := s.table.Get(key)
 	if err != nil || !found {
-		return err
+		return id, err
 	}
-	return s.decode(id, value)
+	return id, s.decode(id, value)
+}
+
+// cache returns the id of a stored row. What the cache has already is newer, and stays.
+func (s *joinSide) cache(group int32, row, value []byte) (int32, error) {
+	if id := s.find(group, row); id != none {
+		return id, nil
+	}
+	id := s.add(group, row)
+	return id, s.decode(id, value)
 }
 
 func (s *joinSide) decode(id int32, value []byte) error {
@@ -149,14 +131,19 @@ func (s *joinSide) decode(id int32, value []byte) error {
 	if n <= 0 || count == 0 {
 		return errCorruptJoinRow
 	}
-	row := &s.rows[id]
-	row.count, row.matches, row.stored = int64(count), int64(matches), true
-	s.link(id)
+	s.rows[id].count, s.rows[id].stored = int64(count), true
+	s.setMatches(id, int64(matches))
 	return nil
 }
 
+func (s *joinSide) setMatches(id int32, matches int64) {
+	if s.preserved {
+		s.matches = append(s.matches, make([]int64, len(s.rows)-len(s.matches))...)
+		s.matches[id] = matches
+	}
+}
+
 // loadPage caches a chunk's worth of a group's stored rows, starting at the key from, and appends their ids to page.
-// What the cache has already is newer, and stays.
 func (s *joinSide) loadPage(page []int32, groupKey, from []byte) (ids []int32, more bool, err error) {
 	s.load.misses++
 	it, err := s.table.Scan(from, table.PrefixEnd(groupKey))
@@ -168,11 +155,8 @@ func (s *joinSide) loadPage(page []int32, groupKey, from []byte) (ids []int32, m
 		if more = len(page) >= data.ChunkRows || size >= data.ChunkBytes; more {
 			break
 		}
-		id, added := s.rowKeys.Add(it.Key())
-		if added {
-			s.rows = append(s.rows, joinRow{group: group})
-			err = s.decode(id, it.Value())
-		}
+		var id int32
+		id, err = s.cache(group, it.Key()[len(groupKey):], it.Value())
 		page = append(page, id)
 	}
 	return page, more, errors.Join(err, it.Close())
@@ -184,31 +168,18 @@ func (s *joinSide) markWhole(groupKey []byte) {
 	s.groups[id].whole = true
 }
 
-func (s *joinSide) link(id int32) {
-	row := &s.rows[id]
-	group := &s.groups[row.group]
-	row.previous, row.next = group.last, none
-	if group.last == none {
-		group.first = id
-	} else {
-		s.rows[group.last].next = id
+// forget removes a stored row, whatever its count.
+func (s *joinSide) forget(key []byte) error {
+	groupLen := s.groupLen(key)
+	if groupLen == 0 {
+		return errCorruptJoinRow
 	}
-	group.last = id
-}
-
-func (s *joinSide) unlink(id int32) {
-	row := &s.rows[id]
-	group := &s.groups[row.group]
-	if row.previous == none {
-		group.first = row.next
-	} else {
-		s.rows[row.previous].next = row.next
+	if group, cached := s.groupKeys.Find(key[:groupLen]); cached {
+		if id := s.find(group, key[groupLen:]); id != none {
+			s.remove(id)
+		}
 	}
-	if row.next == none {
-		group.last = row.previous
-	} else {
-		s.rows[row.next].previous = row.previous
-	}
+	return s.table.Delete(key)
 }
 
 func (s *joinSide) markDirty(id int32) {
@@ -232,21 +203,19 @@ func (s *joinSide) writeBack() error {
 
 func (s *joinSide) write(id int32) error {
 	row := &s.rows[id]
-	stored := row.stored
-	row.dirty, row.stored = false, row.count > 0
-	switch {
-	case row.count > 0:
-		s.value = binary.AppendUvarint(s.value[:0], uint64(row.count))
-		if s.preserved {
-			s.value = binary.AppendUvarint(s.value, uint64(row.matches))
-		}
-		return s.table.Put(s.rowKeys.Key(id), s.value)
-	case stored:
-		return s.table.Delete(s.rowKeys.Key(id))
+	if row.dirty = false; row.count == 0 {
+		return nil
 	}
-	return nil
+	row.stored = true
+	s.storedKey = append(append(s.storedKey[:0], s.groupKeys.Key(row.group)...), s.encoded(id)...)
+	s.value = binary.AppendUvarint(s.value[:0], uint64(row.count))
+	if s.preserved {
+		s.value = binary.AppendUvarint(s.value, uint64(s.matches[id]))
+	}
+	return s.table.Put(s.storedKey, s.value)
 }
 
+// evict lets the memory go too, since it may be borrowed.
 func (s *joinSide) evict(memory int64) error {
 	if err := s.writeBack(); err != nil {
 		return err
@@ -257,9 +226,6 @@ func (s *joinSide) evict(memory int64) error {
 			s.evicted.Add(s.groupKeys.Key(int32(id)))
 		}
 	}
-	s.rowKeys.Reset()
-	s.groupKeys.Reset()
-	s.rows, s.groups = s.rows[:0], s.groups[:0]
-	s.load.below = nil
+	s.joinRows, s.matches, s.load.below = joinRows{}, nil, nil
 	return nil
 }

@@ -2,6 +2,7 @@ package operator
 
 import (
 	"errors"
+	"fmt"
 	"testing"
 
 	"freshet.dev/freshet/runtime/data"
@@ -76,6 +77,42 @@ func TestNewKeysCostNoReadAfterEvictions(t *testing.T) {
 	}
 	if j.traffic.writes < rows || j.traffic.gets > rows/10 {
 		t.Errorf("storing %d rows with new keys took %+v", 2*rows, j.traffic)
+	}
+	j.push(right, numbered("+ %d|2", 0, rows)...).holds(numbered("+ %[1]d|1|%[1]d|2", 0, rows)...)
+}
+
+func TestUpdatesDoNotGrowAJoin(t *testing.T) {
+	// The groups are walked in the first case, and indexed in the second.
+	for _, format := range []string{"%%d|%d", "1|%d%%03d"} {
+		j := startJob(t, joinPlan(plan.FullJoin, 1, nil), 1, plenty)
+		version := func(sign string, n int) []string { return numbered(sign+fmt.Sprintf(format, n), 0, 500) }
+		j.push(left, version("+ ", 100)...).barrier(true)
+		side := j.actors[2][0].holders[0].(*join).sides[left]
+		before := side.size()
+		for n := 100; n < 120; n++ {
+			j.push(left, append(version("- ", n), version("+ ", n+1)...)...).barrier(n%3 == 2)
+		}
+		if side.size() > before*11/10 {
+			t.Errorf("%s: the cache grew from %d to %d bytes", format, before, side.size())
+		}
+	}
+}
+
+func TestJoinBorrowsMemoryAndGivesItBack(t *testing.T) {
+	const share, rows, lenderShare = 16 << 10, 3000, 1 << 20
+	j := startJob(t, joinPlan(plan.InnerJoin, 1, nil), 1, share)
+	j.spare = &Spare{}
+	j.restart(1)
+	var lender loan
+	lender.lend(j.spare, lenderShare, 0)
+	j.push(left, numbered("+ %d|1", 0, rows)...).barrier(true)
+	side := j.actors[2][0].holders[0].(*join).sides[left]
+	if side.evictions > 0 || side.size() <= joinCaches*share {
+		t.Fatalf("the join holds %d bytes after %d evictions", side.size(), side.evictions)
+	}
+	lender.lend(j.spare, lenderShare, lenderShare/2)
+	if j.barrier(false); side.size() > joinCaches*share || j.spare.left() < 0 {
+		t.Errorf("the idle join keeps %d bytes, and %d are to spare", side.size(), j.spare.left())
 	}
 	j.push(right, numbered("+ %d|2", 0, rows)...).holds(numbered("+ %[1]d|1|%[1]d|2", 0, rows)...)
 }

@@ -78,12 +78,7 @@ func (l *lapse) forget(key, value []byte) error {
 		return errCorruptJoinRow
 	}
 	l.key = append(append(l.key[:0], key[:data.VnodeLen]...), key[data.VnodeLen+int(value[0]):]...)
-	side := l.join.sides[l.side]
-	if id, cached := side.rowKeys.Find(l.key); cached && side.rows[id].count > 0 {
-		side.unlink(id)
-		side.rows[id].count, side.rows[id].stored = 0, false
-	}
-	return side.table.Delete(l.key)
+	return l.join.sides[l.side].forget(l.key)
 }
 
 // lookup joins each left row once, to the right rows as they are at the row's checkpoint. Left rows wait for that in the

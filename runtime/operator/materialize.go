@@ -46,6 +46,9 @@ func NewMaterialize(schema data.Schema, rows, spill table.Handle, memory int64, 
 	}
 }
 
+// Lend offers a job's joins the memory that the epochs do not need.
+func (m *Materialize) Lend(spare *Spare) { m.epoch.spare = spare }
+
 // Push takes changes of rows in the actor's vnodes.
 func (m *Materialize) Push(c *data.Chunk) error {
 	m.vnodes = m.layout.Vnodes(c, m.vnodes)

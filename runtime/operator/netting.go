@@ -18,6 +18,8 @@ var errCorruptSpill = fmt.Errorf("%w in the spilled changes of a view", data.Err
 type netting struct {
 	spill  table.Handle
 	memory int64
+	spare  *Spare
+	loan   loan
 
 	keys    keyset.Set
 	weights []int64
@@ -40,7 +42,8 @@ func (n *netting) add(keys *keyset.Batch, weights []int64) error {
 			return errTooManyRows
 		}
 	}
-	if n.keys.Size()+8*int64(len(n.weights)) > n.memory {
+	size := n.keys.Size() + 8*int64(len(n.weights))
+	if n.loan.lend(n.spare, n.memory, size); size > n.memory {
 		return n.spillAll()
 	}
 	return nil

@@ -24,6 +24,7 @@ type job struct {
 	// owners has each vnode's slot.
 	owners  [data.VnodeCount]uint16
 	limiter backfill.Limiter
+	spare   operator.Spare
 	// unfilled counts the actors whose inputs have not come to their end.
 	unfilled atomic.Int64
 	// timekeeper is nil if no operator has to know how far the inputs have come.
@@ -99,12 +100,13 @@ func (j *job) newActor(id actorID, receivers []int) (*actor, error) {
 		} else {
 			rows := a.handle(j.output.ID)
 			a.materialize = operator.NewMaterialize(j.output.Schema, rows, a.handle(j.flow.Job.Spill), memory, a.feedIndexes(rows, out))
+			a.materialize.Lend(&j.spare)
 			out = a.materialize.Push
 		}
 	}
 	var err error
 	a.pipeline, err = operator.Build(j.plan, id.fragment, operator.Env{
-		Context: a.ctx, Attempt: a.number, Vnodes: a.vnodes, Memory: memory, Reject: a.rejects.row, Time: &a.time, Meter: a.meter,
+		Context: a.ctx, Attempt: a.number, Vnodes: a.vnodes, Memory: memory, Spare: &j.spare, Reject: a.rejects.row, Time: &a.time, Meter: a.meter,
 		Table: func(index int) table.Handle { return a.handle(j.flow.Job.Operators[index]) },
 	}, out)
 	if err != nil || a.inbox != nil {

@@ -62,7 +62,7 @@ func (s *Set) Add(key []byte) (id int32, added bool) {
 
 func (s *Set) add(key []byte, hash uint32) (id int32, added bool) {
 	if 2*len(s.ends) >= len(s.slots) {
-		s.grow()
+		s.slots = doubled(s.slots)
 	}
 	slot, id := s.probe(key, hash)
 	if id >= 0 {
@@ -70,7 +70,7 @@ func (s *Set) add(key []byte, hash uint32) (id int32, added bool) {
 	}
 	s.arena = append(s.arena, key...)
 	s.ends = append(s.ends, len(s.arena))
-	s.slots[slot] = uint64(hash)<<32 | uint64(len(s.ends))
+	s.slots[slot] = slotOf(hash, int32(len(s.ends)-1))
 	return int32(len(s.ends) - 1), true
 }
 
@@ -98,18 +98,23 @@ func (s *Set) probe(key []byte, hash uint32) (slot uint32, id int32) {
 	}
 }
 
-func (s *Set) grow() {
-	old := s.slots
-	s.slots = make([]uint64, max(minSlots, 2*len(old)))
-	mask := uint32(len(s.slots) - 1)
+func slotOf(hash uint32, id int32) uint64 { return uint64(hash)<<32 | uint64(id+1) }
+
+func doubled(old []uint64) []uint64 {
+	slots := make([]uint64, max(minSlots, 2*len(old)))
 	for _, entry := range old {
-		if entry == 0 {
-			continue
+		if entry != 0 {
+			place(slots, entry)
 		}
-		slot := uint32(entry>>32) & mask
-		for s.slots[slot] != 0 {
-			slot = (slot + 1) & mask
-		}
-		s.slots[slot] = entry
 	}
+	return slots
+}
+
+func place(slots []uint64, entry uint64) {
+	mask := uint32(len(slots) - 1)
+	slot := uint32(entry>>32) & mask
+	for slots[slot] != 0 {
+		slot = (slot + 1) & mask
+	}
+	slots[slot] = entry
 }
