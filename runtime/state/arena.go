@@ -2,7 +2,6 @@ package state
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/binary"
 	"slices"
 	"sync"
@@ -12,9 +11,6 @@ import (
 
 const (
 	recordHeaderLen = 8
-	maxPage         = 32 << 10
-	// Up to fewTies entries with one head, and keys that share maxHeadsLen bytes, are compared whole.
-	fewTies, maxHeadsLen = 4, 128
 	// These are what an arena, a mark and an entry cost, with the slack of growing slices.
 	arenaOverhead = 208
 	markOverhead  = 32
@@ -28,11 +24,15 @@ const (
 // A write only appends. Order is made when someone reads, in two sorted indexes: keeping recent near the square root
 // of settled makes a read after each write cheap.
 type arena struct {
-	pages     [][]byte
+	pages     []page
 	pageBytes int
 
-	unsorted, recent, settled []entry // newest to oldest
-	lastIndexing              sync.Once
+	// The last unindexed records start at a place, and are in neither index.
+	unindexed       int
+	unindexedFrom   place
+	recent, settled []entry // newer and older
+	fresh           []entry // memory that index reuses
+	finishing       sync.Once
 
 	// The first record was written after the barrier opened, and marks says where later barriers fell.
 	opened, latest data.Epoch
@@ -41,63 +41,48 @@ type arena struct {
 
 // mark says that the records from a place on were written after a barrier.
 type mark struct {
-	after        data.Epoch
-	page, offset uint32
+	after data.Epoch
+	place
 }
+
+type place struct{ page, offset uint32 }
 
 // entry locates a record. It carries the start of the key, which decides most comparisons.
 type entry struct {
-	head         keyHead
-	page, offset uint32
-}
-
-// keyHead is the 16 bytes after a key's vnode, padded with zeros.
-type keyHead struct {
-	hi, lo uint64
-}
-
-const headLen = 16
-
-func headOf(key []byte) keyHead { return headAt(key, data.VnodeLen) }
-
-func headAt(key []byte, from int) keyHead {
-	var head [headLen]byte
-	copy(head[:], key[min(from, len(key)):])
-	return keyHead{binary.BigEndian.Uint64(head[:]), binary.BigEndian.Uint64(head[8:])}
-}
-
-func (h keyHead) less(other keyHead) bool {
-	return h.hi < other.hi || h.hi == other.hi && h.lo < other.lo
+	head keyHead
+	place
 }
 
 // add returns by how many bytes the arena grew.
 func (a *arena) add(key, value []byte, deleted bool) (grown int64) {
 	need := recordHeaderLen + len(key) + len(value)
 	last := len(a.pages) - 1
-	if last < 0 || cap(a.pages[last])-len(a.pages[last]) < need {
-		size := max(1, min(a.pageBytes/2, maxPage)/need) * need
-		a.pages = append(a.pages, make([]byte, 0, size))
-		a.pageBytes += size
-		last, grown = last+1, int64(size)
+	if last < 0 || cap(a.pages[last].records)-len(a.pages[last].records) < need {
+		a.pages, last = append(a.pages, newPage(need, a.pageBytes/2)), last+1
+		grown = int64(cap(a.pages[last].records))
+		a.pageBytes += int(grown)
 	}
-	page := a.pages[last]
-	a.unsorted = append(a.unsorted, entry{headOf(key), uint32(last), uint32(len(page))})
+	a.pages[last].prepare(need)
+	records := a.pages[last].records
+	if a.unindexed++; a.unindexed == 1 {
+		a.unindexedFrom = place{uint32(last), uint32(len(records))}
+	}
 	valueField := uint32(len(value)) + 1
 	if deleted {
 		valueField = 0
 	}
-	page = binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint32(page, uint32(len(key))), valueField)
-	a.pages[last] = append(append(page, key...), value...)
+	records = binary.LittleEndian.AppendUint64(records, uint64(len(key))|uint64(valueField)<<32)
+	a.pages[last].records = append(append(records, key...), value...)
 	return grown + entryOverhead
 }
 
 func (a *arena) key(e entry) []byte {
-	record := a.pages[e.page][e.offset:]
+	record := a.pages[e.page].records[e.offset:]
 	end := recordHeaderLen + binary.LittleEndian.Uint32(record)
 	return record[recordHeaderLen:end:end]
 }
 
-func (a *arena) change(e entry) change { return changeAt(a.pages[e.page][e.offset:]) }
+func (a *arena) change(e entry) change { return changeAt(a.pages[e.page].records[e.offset:]) }
 
 func changeAt(record []byte) change {
 	end := recordHeaderLen + int(binary.LittleEndian.Uint32(record))
@@ -111,79 +96,69 @@ func changeAt(record []byte) change {
 // mark notes a barrier in an arena that has records.
 func (a *arena) mark(barrier data.Epoch) {
 	last := len(a.pages) - 1
-	a.marks, a.latest = append(a.marks, mark{barrier, uint32(last), uint32(len(a.pages[last]))}), barrier
+	a.marks, a.latest = append(a.marks, mark{barrier, place{uint32(last), uint32(len(a.pages[last].records))}}), barrier
 }
 
 func (a *arena) appendPagesBefore(dst [][]byte, barrier data.Epoch) [][]byte {
 	if a.opened >= barrier {
 		return dst
 	}
-	for _, m := range a.marks {
-		if m.after >= barrier {
-			return append(append(dst, a.pages[:m.page]...), a.pages[m.page][:m.offset])
-		}
+	pages := a.pages
+	i := slices.IndexFunc(a.marks, func(m mark) bool { return m.after >= barrier })
+	if i >= 0 {
+		pages = pages[:a.marks[i].page+1]
 	}
-	return append(dst, a.pages...)
+	for _, p := range pages {
+		dst = append(dst, p.records)
+	}
+	if i >= 0 {
+		dst[len(dst)-1] = dst[len(dst)-1][:a.marks[i].offset]
+	}
+	return dst
 }
 
 // index sorts what was written since the last read. If shared, cursors still use the present indexes.
 func (a *arena) index(shared bool) {
-	if len(a.unsorted) == 0 {
+	if a.unindexed == 0 {
 		return
 	}
-	fresh := a.sortKeepingNewest(a.unsorted)
+	fresh := a.sortKeepingNewest(a.listUnindexed())
 	if len(a.settled) == 0 {
-		a.settled, a.unsorted = fresh, nil
+		a.settled, a.fresh = fresh, nil
 		return
 	}
 	if shared {
 		a.recent, a.settled = slices.Clone(a.recent), slices.Clone(a.settled)
 	}
-	a.recent, a.unsorted = a.merge(a.recent, fresh), a.unsorted[:0]
+	a.recent, a.fresh = a.merge(a.recent, fresh), fresh
 	if len(a.recent)*len(a.recent) > 4*len(a.settled) {
 		a.settled, a.recent = a.merge(a.settled, a.recent), a.recent[:0]
 	}
 }
 
-func (a *arena) sortKeepingNewest(entries []entry) []entry {
-	a.sort(entries, data.VnodeLen)
-	return slices.CompactFunc(entries, func(x, y entry) bool {
-		return x.head == y.head && bytes.Equal(a.key(x), a.key(y))
-	})
-}
-
-// sort orders entries whose heads come from a place in their keys. Many that tie are sorted by their next bytes, which
-// reads each key once instead of at each comparison.
-func (a *arena) sort(entries []entry, from int) {
-	slices.SortFunc(entries, func(x, y entry) int {
-		if x.head.less(y.head) {
-			return -1
-		}
-		if x.head != y.head {
-			return 1
-		}
-		return 0
-	})
-	for len(entries) > 0 {
-		head, n := entries[0].head, 1
-		for n < len(entries) && entries[n].head == head {
-			n++
-		}
-		tied := entries[:n]
-		if entries = entries[n:]; n > fewTies && from < maxHeadsLen && len(a.key(tied[0])) > from+headLen {
-			for i := range tied {
-				tied[i].head = headAt(a.key(tied[i]), from+headLen)
-			}
-			a.sort(tied, from+headLen)
-			for i := range tied {
-				tied[i].head = head
-			}
-		} else if n > 1 {
-			slices.SortFunc(tied, func(x, y entry) int {
-				return cmp.Or(bytes.Compare(a.key(x), a.key(y)), cmp.Compare(y.page, x.page), cmp.Compare(y.offset, x.offset))
-			})
+func (a *arena) listUnindexed() []entry {
+	entries := slices.Grow(a.fresh[:0], a.unindexed)
+	for at := a.unindexedFrom; int(at.page) < len(a.pages); at = (place{page: at.page + 1}) {
+		records := a.pages[at.page].records
+		for fetch(records[at.offset:min(len(records), int(at.offset)+maxPage)]); int(at.offset) < len(records); {
+			c := changeAt(records[at.offset:])
+			entries = append(entries, entry{headOf(c.key), at})
+			at.offset += uint32(recordHeaderLen + len(c.key) + len(c.value))
 		}
 	}
+	a.unindexed = 0
+	return entries
+}
+
+// finish leaves an arena that no longer changes with only the settled index.
+func (a *arena) finish(shared bool) {
+	if a.index(shared); len(a.recent) > 0 {
+		if shared {
+			a.settled = slices.Clone(a.settled)
+		}
+		a.settled = a.merge(a.settled, a.recent)
+	}
+	a.recent, a.fresh = nil, nil
 }
 
 // merge moves newer into older, in place and from the back.
@@ -230,7 +205,8 @@ func (a *arena) get(key []byte) (change, bool) {
 	return change{}, false
 }
 
-func (a *arena) appendStretch(dst []stretch, entries []entry, vnode data.Vnode, keys keyRange) []stretch {
+// within returns the part of an index that lies in a range.
+func (a *arena) within(entries []entry, vnode data.Vnode, keys keyRange) stretch {
 	if vnode == data.VnodeOfKey(keys.lo) {
 		i, _ := a.search(entries, headOf(keys.lo), keys.lo)
 		entries = entries[i:]
@@ -239,8 +215,5 @@ func (a *arena) appendStretch(dst []stretch, entries []entry, vnode data.Vnode, 
 		i, _ := a.search(entries, headOf(keys.hi), keys.hi)
 		entries = entries[:i]
 	}
-	if len(entries) == 0 {
-		return dst
-	}
-	return append(dst, stretch{a, entries})
+	return stretch{a, entries}
 }

@@ -9,6 +9,27 @@ import (
 	"testing"
 )
 
+func TestHeadsAreSortedWhereverTheyDiffer(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 200 {
+		places, values := random.Perm(headLen)[:random.IntN(8)], 1+random.IntN(256)
+		keys, entries := make([][]byte, random.IntN(2000)), []entry{}
+		for i := range keys {
+			keys[i] = bytes.Repeat([]byte{7}, headLen)
+			for _, place := range places {
+				keys[i][place] = byte(random.IntN(1 + values>>(place%8)))
+			}
+			entries = append(entries, entry{headAt(keys[i], 0), place{offset: uint32(i)}})
+		}
+		sortByHead(entries)
+		for i, want := range slices.SortedFunc(slices.Values(keys), bytes.Compare) {
+			if got := keys[entries[i].offset]; !bytes.Equal(got, want) {
+				t.Fatalf("with places %v, entry %d is %x and not %x", places, i, got, want)
+			}
+		}
+	}
+}
+
 func TestKeysWithLongCommonStartsAreSorted(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	var a arena

@@ -45,6 +45,7 @@ func (a *attempt) keepRecent(applied []*layer) {
 			continue
 		}
 		s.recentBytes.Add(b.bytes)
+		l.content.acquire()
 		r.layers = append(r.layers, l.writes())
 	}
 }
@@ -64,6 +65,7 @@ func (a *attempt) forgetRecent(n int) {
 	for _, w := range r.layers[:n] {
 		a.store.recentBytes.Add(-w.buffer.bytes)
 		r.since = max(r.since, w.sealed)
+		w.buffer.release()
 	}
 	r.layers = slices.Delete(r.layers, 0, n)
 }
@@ -117,12 +119,8 @@ type changeScan struct {
 }
 
 func (c changeScan) run(ctx context.Context, h *Handle) error {
-	layers, open, err := c.gather(h)
-	defer func() {
-		for _, w := range layers {
-			releaseAll([]content{w.content})
-		}
-	}()
+	layers, open, held, err := c.gather(h)
+	defer releaseAll(held)
 	for i := 0; i < len(layers) && err == nil; i++ {
 		switch w := layers[i]; {
 		case w.buffer != nil:
@@ -139,15 +137,15 @@ func (c changeScan) run(ctx context.Context, h *Handle) error {
 	return c.visitPages(open)
 }
 
-// gather acquires the layers that hold wanted writes, oldest first, and returns those in the handle's buffer too.
-func (c changeScan) gather(h *Handle) (layers []writes, open [][]byte, err error) {
+// gather returns the layers that hold wanted writes, oldest first, and those in the handle's buffer. It acquires them all.
+func (c changeScan) gather(h *Handle) (layers []writes, open [][]byte, held []content, err error) {
 	a := h.attempt
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.ctx.Err() != nil || h.ended < c.through || c.after < a.recent.since {
-		return nil, nil, fmt.Errorf("the writes of table %d from %d to %d are %w", a.id, c.after, c.through, ErrNotHere)
+		return nil, nil, nil, fmt.Errorf("the writes of table %d from %d to %d are %w", a.id, c.after, c.through, ErrNotHere)
 	}
 	wanted := func(w writes) bool { return (w.sealed == 0 || w.sealed > c.after) && w.opened < c.through }
 	for _, w := range a.recent.layers {
@@ -157,14 +155,16 @@ func (c changeScan) gather(h *Handle) (layers []writes, open [][]byte, err error
 	}
 	for _, l := range a.layers {
 		if l.handle == h && wanted(l.writes()) {
-			l.acquire()
 			layers = append(layers, l.writes())
 		}
 	}
-	if h.buffer != nil {
-		open = h.buffer.pagesBefore(c.through, c.keys.vnodes())
+	for _, w := range layers {
+		held = append(held, w.acquire())
 	}
-	return layers, open, nil
+	if h.buffer != nil {
+		open, held = h.buffer.pagesBefore(c.through, c.keys.vnodes()), append(held, content{buffer: h.buffer}.acquire())
+	}
+	return layers, open, held, nil
 }
 
 func (c changeScan) visitPages(pages [][]byte) error {

@@ -198,7 +198,7 @@ func (h *Handle) Get(key []byte) (value []byte, found bool, err error) {
 	var c change
 	h.mu.Lock()
 	if h.buffer != nil {
-		c, found = h.buffer.get(key)
+		c, found = h.buffer.get(key, h.value[:0])
 	}
 	h.mu.Unlock()
 	if !found {
@@ -207,6 +207,9 @@ func (h *Handle) Get(key []byte) (value []byte, found bool, err error) {
 	// Checked last: by now Pebble may be another attempt's.
 	if err = cmp.Or(h.attempt.failure(), err); err != nil || !found || c.deleted {
 		return nil, false, err
+	}
+	if cap(c.value) <= maxPage {
+		h.value = c.value
 	}
 	return c.value, true, nil
 }
@@ -227,8 +230,8 @@ func (h *Handle) getOlder(key []byte) (c change, found bool, err error) {
 	h.storedKey = appendStoredKey(h.storedKey[:0], a.id, key)
 	for _, older := range slices.Backward(h.contents) {
 		if older.buffer != nil {
-			if c, found = older.buffer.get(key); found {
-				return c, true, nil
+			if c, found = older.buffer.get(key, h.value[:0]); found {
+				break
 			}
 		} else if c, found, err = older.file.get(a.ctx, h.storedKey, h.value[:0]); found || err != nil {
 			break
@@ -236,9 +239,6 @@ func (h *Handle) getOlder(key []byte) (c change, found bool, err error) {
 	}
 	if !found && err == nil && inPebble {
 		c.value, found, err = a.copy.get(h.storedKey, h.value[:0])
-	}
-	if found && cap(c.value) <= maxPage {
-		h.value = c.value
 	}
 	return c, found, err
 }

@@ -30,17 +30,21 @@ type content struct {
 }
 
 // acquire keeps the content readable until releaseAll. The attempt's lock is held.
-func (l *layer) acquire() content {
-	if l.content.file != nil {
-		l.content.file.refs.acquire()
+func (c content) acquire() content {
+	if c.file != nil {
+		c.file.refs.acquire()
+	} else if c.buffer != nil {
+		c.buffer.refs.acquire()
 	}
-	return l.content
+	return c
 }
 
 func releaseAll(contents []content) {
 	for _, c := range contents {
 		if c.file != nil {
 			c.file.release()
+		} else if c.buffer != nil {
+			c.buffer.release()
 		}
 	}
 	clear(contents)
@@ -88,14 +92,16 @@ func (a *attempt) spill(l *layer) error {
 	l.spilling.Lock()
 	defer l.spilling.Unlock()
 	a.mu.Lock()
-	inMemory := l.content.buffer
+	held := []content{l.content.acquire()}
 	a.mu.Unlock()
+	defer releaseAll(held)
+	inMemory := held[0].buffer
 	if inMemory == nil {
 		return nil
 	}
 	return a.pinned(func() error {
 		file, err := newRunFile(a.ctx, a.store.spillDir(), a.copy.cache, a.id, func(w io.Writer) (table.Run, error) {
-			return a.writeBuffers(w, []content{{buffer: inMemory}})
+			return a.writeBuffers(w, held)
 		})
 		if err != nil {
 			return err
@@ -105,6 +111,7 @@ func (a *attempt) spill(l *layer) error {
 		if !gone {
 			l.content = content{file: file}
 			a.store.budget.free(inMemory.bytes)
+			inMemory.release()
 		}
 		a.mu.Unlock()
 		if gone {

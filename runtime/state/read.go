@@ -116,7 +116,7 @@ func (a *attempt) view(keys keyRange, base pebble.Reader, wanted func(*layer) bo
 func (a *attempt) appendContents(dst []content, wanted func(*layer) bool) []content {
 	for _, l := range a.layers {
 		if wanted(l) {
-			dst = append(dst, l.acquire())
+			dst = append(dst, l.content.acquire())
 		}
 	}
 	return dst

@@ -3,7 +3,10 @@ package state
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
+	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -78,6 +81,37 @@ func TestIteratorOutlivesAttemptAndStore(t *testing.T) {
 	check(t, r.Close())
 	r.config.Cache.Close()
 	want.are(t)(it, err)
+}
+
+func TestPagesAreNotUsedAgainWhileTheyAreRead(t *testing.T) {
+	r := newRig(t, 64<<20)
+	h := r.start(1)
+	// One vnode gets enough for pages of every size.
+	put := func(letter string) rows {
+		all := rows{}
+		for n := range 2000 {
+			all[fmt.Sprintf("\x00\x07%04d", n)] = strings.Repeat(letter, 100)
+		}
+		keys := slices.Collect(maps.Keys(all))
+		check(t, h.PutAll(len(keys), func(i int) (key, value []byte) { return []byte(keys[i]), []byte(all[keys[i]]) }))
+		return all
+	}
+	want := put("a")
+	open, openErr := h.Scan(nil, nil)
+	value, _, err := h.Get([]byte("\x00\x071999"))
+	check(t, err)
+	r.seal(h)
+	frozen, frozenErr := h.Scan(nil, nil)
+	for _, letter := range []string{"b", "c", "d"} {
+		r.checkpoint(h)
+		r.settle()
+		put(letter)
+	}
+	want.are(t)(open, openErr)
+	want.are(t)(frozen, frozenErr)
+	if put("e"); string(value) != strings.Repeat("a", 100) {
+		t.Errorf("a value has become %q", value)
+	}
 }
 
 func TestWaitEpoch(t *testing.T) {

@@ -29,6 +29,8 @@ type workingCopy struct {
 	cache *Cache
 	log   *slog.Logger
 
+	compactor *compactor
+
 	ctx    context.Context // ends when it fails or the store closes
 	cancel context.CancelCauseFunc
 	broken atomic.Bool
@@ -45,6 +47,7 @@ func openWorkingCopy(dir string, options Options, fs vfs.FS) (c *workingCopy, er
 		return nil, fmt.Errorf("the cache is %w", ErrClosed)
 	}
 	c = &workingCopy{dir: dir, cache: options.Cache, log: options.Logger, memTableSize: min(max(options.Memory/8, 256<<10), 16<<20)}
+	c.compactor = newCompactor()
 	c.ctx, c.cancel = context.WithCancelCause(context.Background())
 	defer func() {
 		// Pebble panics on some kinds of damage.
@@ -96,6 +99,7 @@ func (c *workingCopy) pebbleOptions(fs vfs.FS) *pebble.Options {
 		Compression:  func() *sstable.CompressionProfile { return sstable.MinLZCompression },
 	}
 	options.Experimental.FileCacheShards = 1
+	options.Experimental.CompactionScheduler = c.compactor
 	// A checkpoint's file spans all vnodes, so compacting it for its tombstones would rewrite the whole table each time.
 	options.Experimental.TombstoneDenseCompactionThreshold = -1
 	// Without a log, an ingest that is queued behind a memtable is not durable.
@@ -166,6 +170,7 @@ func (c *workingCopy) tables() (ids []table.ID, err error) {
 
 // get looks up a key that has its table id, and appends its value to dst.
 func (c *workingCopy) get(storedKey, dst []byte) (value []byte, found bool, err error) {
+	c.compactor.reads.Add(1)
 	value, closer, err := c.db.Get(storedKey)
 	if errors.Is(err, pebble.ErrNotFound) {
 		return nil, false, nil
@@ -179,6 +184,7 @@ func (c *workingCopy) get(storedKey, dst []byte) (value []byte, found bool, err 
 
 // cursor reads the database or one of its snapshots. Making one reads nothing yet.
 func (c *workingCopy) cursor(from pebble.Reader, id table.ID, keys keyRange) (cursor, error) {
+	c.compactor.reads.Add(1)
 	lo, hi := keys.stored(id)
 	iter, err := from.NewIter(&pebble.IterOptions{LowerBound: lo, UpperBound: hi})
 	if err != nil {
