@@ -6,11 +6,7 @@ import (
 	"time"
 )
 
-const (
-	peerPublication = "peers"
-	// roomyMemory is a --memory at which the join's rows fit in its cache, at scale 1.
-	roomyMemory = 8 * gibibyte
-)
+const peerPublication = "peers"
 
 // backlog is transfers that were made while no slot was being read.
 type backlog struct {
@@ -32,7 +28,7 @@ func drainBacklog(h *harness) error {
 	if err != nil {
 		return err
 	}
-	var bare, debezium, roomy, plain runs
+	var bare, debezium, own runs
 	for run, in := range stopped {
 		for _, side := range []struct {
 			name  string
@@ -41,8 +37,7 @@ func drainBacklog(h *harness) error {
 		}{
 			{"a bare pglogrepl client", &bare, func() (span, error) { return l.discard(peerSlot("bare", run)) }},
 			{"Debezium", &debezium, func() (span, error) { return l.throughDebezium(peerSlot("debezium", run)) }},
-			{"Freshet, with room for the join", &roomy, func() (span, error) { return l.throughView(in.roomy) }},
-			{"Freshet, with its default memory", &plain, func() (span, error) { return l.throughView(in.plain) }},
+			{"Freshet", &own, func() (span, error) { return l.throughView(in) }},
 		} {
 			took, err := side.drain()
 			if err != nil {
@@ -51,20 +46,15 @@ func drainBacklog(h *harness) error {
 			*side.rates = append(*side.rates, h.rate(side.name, l.changes(), took))
 		}
 	}
-	h.medianAtLeast("with room, against the bare client", times, roomy.over(bare), 0.8)
-	h.medianAtLeast("with room, against Debezium", times, roomy.over(debezium), 2)
-	h.medianAtLeast("by default, against the bare client", times, plain.over(bare), 0.8)
-	h.medianAtLeast("by default, against Debezium", times, plain.over(debezium), 2)
+	h.medianAtLeast("rate, against the bare client", times, own.over(bare), 0.8)
+	h.medianAtLeast("rate, against Debezium", times, own.over(debezium), 2)
 	return nil
 }
 
 func peerSlot(peer string, run int) string { return peer + "_" + strconv.Itoa(run) }
 
-// contenders are the stopped installations of one run.
-type contenders struct{ roomy, plain *installation }
-
-func (l *backlog) startAndStop(s setup) (*installation, error) {
-	in, err := l.start(s, l.source(bankTables...), branchTotals)
+func (l *backlog) startAndStop() (*installation, error) {
+	in, err := l.start(setup{}, l.source(bankTables...), branchTotals)
 	if err != nil {
 		return nil, err
 	}
@@ -72,16 +62,13 @@ func (l *backlog) startAndStop(s setup) (*installation, error) {
 }
 
 // pileUp gives each run of each side a slot, and then makes the transfers. So all read the same WAL.
-func (l *backlog) pileUp() (stopped []contenders, err error) {
+func (l *backlog) pileUp() (stopped []*installation, err error) {
 	if _, err := l.conn.Exec(l.ctx, "CREATE PUBLICATION "+peerPublication+" FOR ALL TABLES"); err != nil {
 		return nil, err
 	}
-	for run := range runCount {
-		var in contenders
-		if in.roomy, err = l.startAndStop(setup{memory: roomyMemory}); err != nil {
-			return nil, err
-		}
-		if in.plain, err = l.startAndStop(setup{}); err != nil {
+	for run := range l.runs {
+		in, err := l.startAndStop()
+		if err != nil {
 			return nil, err
 		}
 		stopped = append(stopped, in)

@@ -10,7 +10,7 @@ func runSmall(t *testing.T, b benchmark) (string, error) {
 		t.Skip("runs Freshet")
 	}
 	var out strings.Builder
-	err := runOne(t.Context(), &settings{scale: 0.001, dir: t.TempDir()}, &report{out: &out}, b)
+	err := runOne(t.Context(), &settings{scale: 0.001, runs: 3, dir: t.TempDir()}, &report{out: &out}, b)
 	return out.String(), err
 }
 

@@ -12,7 +12,7 @@ func copyAccounts(h *harness) error {
 		return err
 	}
 	var peer, own runs
-	for run := range runCount {
+	for run := range b.runs {
 		took, err := self().time(copyTo)
 		if err != nil {
 			return err

@@ -47,7 +47,7 @@ func commitToVisible(h *harness) error {
 		return err
 	}
 	var committed, latest runs
-	for range runCount {
+	for range b.runs {
 		p99, err := b.probe(in, "committed", "latest")
 		if err != nil {
 			return err

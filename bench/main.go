@@ -67,7 +67,7 @@ func main() {
 	flag.StringVar(&s.queries, "queries", "", "the Nexmark queries to run, as a `list` such as q0,q5")
 	flag.Int64Var(&s.memoryMiB, "memory", 0, "freshet's --memory in `MiB`, where a benchmark does not set it")
 	flag.StringVar(&s.results, "results", "dist/bench", "the `folder` in which flink, flink-kafka and scaling keep their runs and charts")
-	flag.IntVar(&s.runs, "runs", runCount, "how often those measure each query")
+	flag.IntVar(&s.runs, "runs", 3, "how often a comparison with a peer is repeated")
 	flag.StringVar(&s.flinkBackend, "flink-backend", "", "hashmap or rocksdb (default the faster, by trial)")
 	flag.BoolVar(&s.onlyAgreement, "only-agreement", false, "compare results with Flink's, and measure nothing")
 	flag.Parse()

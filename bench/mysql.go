@@ -74,7 +74,7 @@ func (l *binlog) pileUp() (stopped []*installation, err error) {
 		return nil, err
 	}
 	bank := source{"bank", fmt.Sprintf(`mysql: {url: %q, tables: [{name: "*"}]}`, l.server.URL(mysqltest.Bank))}
-	for range runCount {
+	for range l.runs {
 		in, err := l.start(setup{memory: binlogMemory}, bank, binlogTotals)
 		if err == nil {
 			err = in.stop()

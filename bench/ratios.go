@@ -5,9 +5,6 @@ import (
 	"slices"
 )
 
-// runCount is how often a comparison with a peer is repeated.
-const runCount = 3
-
 // runs has one figure for each run.
 type runs []float64
 

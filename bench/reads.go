@@ -60,7 +60,7 @@ func (b *bank) readByKey(side, url, relation string, server process) (rates runs
 		return nil, err
 	}
 	window := b.window(15 * time.Second)
-	for range runCount {
+	for range b.runs {
 		var rate float64
 		measure := func() (err error) {
 			rate, err = read(window)

@@ -6,13 +6,19 @@ import (
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
+
+	"freshet.dev/freshet/runtime/data"
+	"freshet.dev/freshet/runtime/state/table"
 )
 
 const (
-	// A burst is over once no file has come for burstGap, or it has brought so many files or bytes.
-	burstGap                 = 3 * time.Second
-	burstFiles, burstBytes   = 24, 512 << 20
-	fewReads, postponingStep = 256, 100 * time.Millisecond
+	// A burst is over once no file has come for burstGap, or it has covered a table burstDepth times or brought burstBytes.
+	burstGap   = 3 * time.Second
+	burstDepth = 24
+	burstBytes = 512 << 20
+	// fewReads do not end it. Sources read their position at each commit.
+	fewReads       = 256
+	postponingStep = 100 * time.Millisecond
 )
 
 // compactor runs Pebble's compactions, one at a time. They only pay off for readers, so during a burst of files that
@@ -20,22 +26,43 @@ const (
 type compactor struct {
 	db pebble.DBForCompaction
 
-	files, bytes, reads atomic.Int64
-	lastFile            atomic.Pointer[time.Time]
-
+	reads      atomic.Int64
 	done, stop chan struct{}
-	mu         sync.Mutex // orders the start of a goroutine and the closing of stop
 	running    sync.WaitGroup
+
+	// mu also orders the start of a goroutine and the closing of stop.
+	mu       sync.Mutex
+	lastFile time.Time
+	// burst is nil until a compaction has waited.
+	burst *burst
+}
+
+// burst is the files that have come since a compaction began to wait.
+type burst struct {
+	vnodes map[table.ID]int
+	bytes  int64
+	large  bool
 }
 
 func newCompactor() *compactor {
 	return &compactor{done: make(chan struct{}, 1), stop: make(chan struct{})}
 }
 
-func (c *compactor) noteFile(bytes int64) {
-	c.files.Add(1)
-	c.bytes.Add(bytes)
-	c.lastFile.Store(new(time.Now()))
+func (c *compactor) noteFile(id table.ID, run table.Run) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.lastFile = time.Now()
+	if b := c.burst; b != nil {
+		b.vnodes[id] += int(run.Vnodes.Hi - run.Vnodes.Lo)
+		b.bytes += run.Size
+		b.large = b.large || b.vnodes[id] >= burstDepth*data.VnodeCount || b.bytes >= burstBytes
+	}
+}
+
+func (c *compactor) burstGoesOn() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return !c.burst.large && time.Since(c.lastFile) < burstGap
 }
 
 // Register implements pebble.CompactionScheduler.
@@ -54,6 +81,7 @@ func (c *compactor) TrySchedule() (bool, pebble.CompactionGrantHandle) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !c.stopped() {
+		c.burst = &burst{vnodes: map[table.ID]int{}}
 		c.running.Go(c.run)
 	}
 	return false, nil
@@ -79,11 +107,7 @@ func (c *compactor) run() {
 }
 
 func (c *compactor) awaitEndOfBurst() {
-	files, bytes, reads := c.files.Load()+burstFiles, c.bytes.Load()+burstBytes, c.reads.Load()+fewReads
-	for !c.stopped() && c.files.Load() < files && c.bytes.Load() < bytes && c.reads.Load() < reads {
-		if last := c.lastFile.Load(); last == nil || time.Since(*last) >= burstGap {
-			return
-		}
+	for reads := c.reads.Load() + fewReads; !c.stopped() && c.reads.Load() < reads && c.burstGoesOn(); {
 		select {
 		case <-time.After(postponingStep):
 		case <-c.stop:

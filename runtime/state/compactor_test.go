@@ -7,6 +7,9 @@ import (
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
+
+	"freshet.dev/freshet/runtime/data"
+	"freshet.dev/freshet/runtime/state/table"
 )
 
 // backlog is a database that has so many compactions to run.
@@ -25,21 +28,22 @@ func (b *backlog) Schedule(grant pebble.CompactionGrantHandle) bool {
 }
 
 func TestCompactionsWaitOnlyDuringAnUnreadBurst(t *testing.T) {
+	small, large := table.Run{Vnodes: data.AllVnodes()}, table.Run{Size: burstBytes / 4}
 	for name, c := range map[string]struct {
 		eachSecond func(*compactor)
 		seconds    int
 	}{
 		"no more files": {func(*compactor) {}, int(burstGap / time.Second)},
-		"many files":    {func(c *compactor) { c.noteFile(1) }, burstFiles},
-		"large files":   {func(c *compactor) { c.noteFile(burstBytes / 4) }, 4},
-		"readers":       {func(c *compactor) { c.noteFile(1); c.reads.Add(fewReads) }, 1},
+		"many files":    {func(c *compactor) { c.noteFile(1, small); c.noteFile(2, small) }, burstDepth},
+		"large files":   {func(c *compactor) { c.noteFile(1, large) }, 4},
+		"readers":       {func(c *compactor) { c.noteFile(1, small); c.reads.Add(fewReads) }, 1},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			db, scheduler := &backlog{}, newCompactor()
 			db.left.Store(3)
 			scheduler.Register(1, db)
 			defer scheduler.Unregister()
-			scheduler.noteFile(1)
+			scheduler.noteFile(1, small)
 			scheduler.TrySchedule()
 			time.Sleep(postponingStep / 2)
 			seconds := 0

@@ -155,6 +155,6 @@ func (w *tableWriter) ingest(ctx context.Context, f *runFile) error {
 	if err := w.flush(ctx); err != nil {
 		return err
 	}
-	w.copy.compactor.noteFile(f.Size())
+	w.copy.compactor.noteFile(w.id, f.run)
 	return w.copy.fail(w.copy.db.Ingest(context.WithoutCancel(ctx), []string{f.file.Name()}))
 }
