@@ -16,8 +16,8 @@ const (
 	burstGap   = 3 * time.Second
 	burstDepth = 24
 	burstBytes = 512 << 20
-	// fewReads do not end it. Sources read their position at each commit.
-	fewReads       = 256
+	// fewReads do not end it, since they lose less to the extra files than one compaction costs.
+	fewReads       = 32 << 10
 	postponingStep = 100 * time.Millisecond
 )
 

@@ -95,7 +95,7 @@ func (s service) Changes(request *rpc.ChangesRequest, stream rpc.Worker_ChangesS
 	err := a.store.Changes(stream.Context(), table.ID(request.GetTable()), data.Epoch(request.GetAfter()), data.Epoch(request.GetThrough()),
 		request.GetLo(), request.GetHi(), func(key, value []byte, deleted bool) (err error) {
 			if batch = rpc.AppendChange(batch, key, value, deleted); len(batch) >= messageBytes {
-				err, batch = stream.Send(&rpc.Entries{Bytes: batch}), nil
+				err, batch = stream.Send(&rpc.Entries{Bytes: batch}), batch[:0]
 			}
 			return err
 		})

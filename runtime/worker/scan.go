@@ -27,7 +27,7 @@ func (s service) Scan(request *rpc.ScanRequest, stream rpc.Worker_ScanServer) er
 	var batch []byte
 	for err == nil && entries.Next() {
 		if batch = rpc.AppendEntry(batch, entries.Key(), entries.Value()); len(batch) >= messageBytes {
-			err, batch = stream.Send(&rpc.Entries{Bytes: batch}), make([]byte, 0, len(batch)+messageBytes/16)
+			err, batch = stream.Send(&rpc.Entries{Bytes: batch}), batch[:0]
 		}
 	}
 	if err = cmp.Or(entries.Close(), err); err != nil || len(batch) == 0 {

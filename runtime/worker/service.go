@@ -71,8 +71,9 @@ func (s service) Tail(request *rpc.TailRequest, stream rpc.Worker_TailServer) er
 	if errors.Is(err, changelog.ErrCommitted) {
 		return status.Error(codes.NotFound, err.Error())
 	}
-	for err == nil && size > 0 {
-		piece := make([]byte, min(size, messageBytes))
+	// Send has copied a message by the time it returns.
+	for piece := make([]byte, min(size, messageBytes)); err == nil && size > 0; {
+		piece = piece[:min(size, messageBytes)]
 		if _, err = io.ReadFull(frames, piece); err != nil {
 			return status.Error(codes.NotFound, changelog.ErrCommitted.Error())
 		}

@@ -82,6 +82,7 @@ func (s *stream) receive(ctx context.Context) error {
 		select {
 		case block = <-s.spare:
 		default:
+			block = make([]byte, 0, blockBytes+blockBytes/8)
 		}
 		block, err := s.fill(block[:0])
 		if err != nil {
