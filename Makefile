@@ -15,7 +15,7 @@ QUERIES ?= 20000
 SEED ?= 1
 PROGRAMS := freshet manager worker
 
-.PHONY: build test generate lint image dist archive e2e e2e-failover e2e-kills e2e-sinks simulate fuzz fuzz-decoders fuzz-protocol chaos chaos-mysql kafka-catch-up bench quickstart clean help
+.PHONY: build test generate lint image dist archive e2e e2e-failover e2e-kills e2e-sinks simulate fuzz fuzz-decoders fuzz-protocol chaos chaos-mysql kafka-catch-up record-release bench quickstart clean help
 
 build: ## Build bin/freshet
 	go build -o bin/freshet ./cmd/freshet
@@ -96,6 +96,9 @@ chaos-mysql: ## The same over MySQL and over MariaDB, with a view that joins the
 kafka-catch-up: ## Add a job over RECORDS old Kafka records, under load and kills
 	hack/tools.sh kafka-java
 	go test -count=1 -timeout 30m ./runtime/connector/kafka -run TestAJobCatchesUp -old-records=$(RECORDS)
+
+record-release: ## Add what this version stores to test/upgrade, under the name VERSION
+	go test -tags e2e -count=1 ./test/upgrade -run TestRecord -archive=$(VERSION)
 
 bench: ## Print the benchmark figures
 	hack/tools.sh postgres mysql-server kafka-java pulsar-java debezium-java

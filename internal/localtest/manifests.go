@@ -14,6 +14,9 @@ func Resource(kind, name string, fields ...string) Manifest {
 		kind, name, strings.Join(fields, ", "))}
 }
 
+// Documents returns manifests as they are written, under one name.
+func Documents(name, text string) Manifest { return Manifest{name, text} }
+
 // Source returns the Source db, which reads all the tables of a PostgreSQL.
 func Source(url string, fields ...string) Manifest {
 	return Resource("Source", "db", append(fields, fmt.Sprintf(`postgres: {url: %q, tables: [{name: "*"}]}`, url))...)
