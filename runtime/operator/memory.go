@@ -8,6 +8,8 @@ func MemoryFor(p *plan.Plan, total int64, more int) int64 {
 	caches := int64(more)
 	p.Walk(func(n *plan.Node) {
 		switch {
+		case n.Join != nil && n.Join.Lookup:
+			caches += joinCaches + 1 // for the rows that wait
 		case n.Join != nil:
 			caches += joinCaches
 		case n.Aggregate != nil && n.Aggregate.OnClose != nil:

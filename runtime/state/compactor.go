@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// A burst is over once no file has come for burstGap, or it has covered a table burstDepth times or brought burstBytes.
+	// A burst is over once no file has come for burstGap, or it has covered a vnode burstDepth times or brought burstBytes.
 	burstGap   = 3 * time.Second
 	burstDepth = 24
 	burstBytes = 512 << 20
@@ -39,9 +39,14 @@ type compactor struct {
 
 // burst is the files that have come since a compaction began to wait.
 type burst struct {
-	vnodes map[table.ID]int
+	depths map[covered]int
 	bytes  int64
 	large  bool
+}
+
+type covered struct {
+	table table.ID
+	vnode data.Vnode
 }
 
 func newCompactor() *compactor {
@@ -53,9 +58,12 @@ func (c *compactor) noteFile(id table.ID, run table.Run) {
 	defer c.mu.Unlock()
 	c.lastFile = time.Now()
 	if b := c.burst; b != nil {
-		b.vnodes[id] += int(run.Vnodes.Hi - run.Vnodes.Lo)
+		for at := (covered{id, run.Vnodes.Lo}); at.vnode < run.Vnodes.Hi; at.vnode++ {
+			b.depths[at]++
+			b.large = b.large || b.depths[at] >= burstDepth
+		}
 		b.bytes += run.Size
-		b.large = b.large || b.vnodes[id] >= burstDepth*data.VnodeCount || b.bytes >= burstBytes
+		b.large = b.large || b.bytes >= burstBytes
 	}
 }
 
@@ -81,7 +89,7 @@ func (c *compactor) TrySchedule() (bool, pebble.CompactionGrantHandle) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !c.stopped() {
-		c.burst = &burst{vnodes: map[table.ID]int{}}
+		c.burst = &burst{depths: map[covered]int{}}
 		c.running.Go(c.run)
 	}
 	return false, nil

@@ -28,7 +28,7 @@ func (b *backlog) Schedule(grant pebble.CompactionGrantHandle) bool {
 }
 
 func TestCompactionsWaitOnlyDuringAnUnreadBurst(t *testing.T) {
-	small, large := table.Run{Vnodes: data.AllVnodes()}, table.Run{Size: burstBytes / 4}
+	small, large := table.Run{Vnodes: data.VnodeRange{Lo: 7, Hi: 8}}, table.Run{Size: burstBytes / 4}
 	for name, c := range map[string]struct {
 		eachSecond func(*compactor)
 		seconds    int

@@ -233,6 +233,8 @@ func (h *Handle) getOlder(key []byte) (c change, found bool, err error) {
 			if c, found = older.buffer.get(key, h.value[:0]); found {
 				break
 			}
+		} else if older.file.filter.lacks(h.storedKey) {
+			continue
 		} else if c, found, err = older.file.get(a.ctx, h.storedKey, h.value[:0]); found || err != nil {
 			break
 		}

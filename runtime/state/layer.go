@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/cockroachdb/pebble/v2/sstable"
+
 	"freshet.dev/freshet/runtime/data"
 	"freshet.dev/freshet/runtime/state/table"
 )
@@ -100,12 +102,15 @@ func (a *attempt) spill(l *layer) error {
 		return nil
 	}
 	return a.pinned(func() error {
+		filter := a.store.newHeldFilter()
 		file, err := newRunFile(a.ctx, a.store.spillDir(), a.copy.cache, a.id, func(w io.Writer) (table.Run, error) {
-			return a.writeBuffers(w, held)
+			return a.writeBuffers(w, held, filter)
 		})
 		if err != nil {
+			filter.release()
 			return err
 		}
+		file.filter = filter
 		a.mu.Lock()
 		gone := l.content.buffer == nil
 		if !gone {
@@ -121,9 +126,9 @@ func (a *attempt) spill(l *layer) error {
 	})
 }
 
-func (a *attempt) writeBuffers(w io.Writer, buffers []content) (run table.Run, err error) {
+func (a *attempt) writeBuffers(w io.Writer, buffers []content, filter sstable.FilterPolicy) (run table.Run, err error) {
 	err = withChanges(a.ctx, buffers, func(changes cursor) (err error) {
-		run, err = writeSSTable(w, a.id, changes, withFilter)
+		run, err = writeSSTable(w, a.id, changes, filter)
 		return err
 	})
 	return run, err

@@ -178,7 +178,7 @@ func (a *attempt) fetchPart(ctx context.Context, w *tableWriter, run table.Run, 
 		return w.write(ctx, changes)
 	}
 	file, err := newRunFile(ctx, a.store.spillDir(), nil, a.id, func(out io.Writer) (table.Run, error) {
-		return writeSSTable(out, a.id, changes, withoutFilter)
+		return writeSSTable(out, a.id, changes, nil)
 	})
 	if err != nil {
 		return err

@@ -17,9 +17,10 @@ import (
 // its last reference.
 type runFile struct {
 	runReader
-	file *os.File
-	run  table.Run // its size and counts
-	refs refCount
+	file   *os.File
+	run    table.Run   // its size and counts
+	filter *heldFilter // nil unless it is a spilled layer
+	refs   refCount
 }
 
 // newRunFile keeps the sstable that write writes.
@@ -43,6 +44,7 @@ func newRunFile(ctx context.Context, dir string, cache *Cache, id table.ID, writ
 
 func (f *runFile) release() {
 	if f.refs.release() {
+		f.filter.release()
 		_ = f.file.Close()
 		_ = os.Remove(f.file.Name())
 	}

@@ -64,18 +64,9 @@ func parseTrailer(trailer []byte) (table.ID, error) {
 	return table.ID(binary.BigEndian.Uint64(trailer)), nil
 }
 
-// filtering says whether an sstable gets a Bloom filter. A filter is built in memory, so only sstables that came from
-// memory have one.
-type filtering bool
-
-const (
-	withFilter    filtering = true
-	withoutFilter filtering = false
-)
-
 // writeSSTable writes all of a cursor. The run it returns has Size, which counts the trailer still to come, Vnodes,
-// Entries and Tombstones.
-func writeSSTable(w io.Writer, id table.ID, changes cursor, filter filtering) (table.Run, error) {
+// Entries and Tombstones. The filter may be nil: it is built in memory, so only sstables that came from memory have one.
+func writeSSTable(w io.Writer, id table.ID, changes cursor, filter sstable.FilterPolicy) (table.Run, error) {
 	options := sstable.WriterOptions{
 		TableFormat:        sstable.TableFormatPebblev7,
 		Comparer:           pebble.DefaultComparer,
@@ -84,9 +75,7 @@ func writeSSTable(w io.Writer, id table.ID, changes cursor, filter filtering) (t
 		BlockSize:          blockSize,
 		IndexBlockSize:     4 * blockSize,
 		DisableValueBlocks: true,
-	}
-	if filter {
-		options.FilterPolicy = bloomFilter
+		FilterPolicy:       filter,
 	}
 	out := &countingWritable{w: w}
 	writer := sstable.NewRawWriter(out, options)

@@ -103,7 +103,7 @@ func storeMerged(ctx context.Context, b bucket.Bucket, runs []table.Run, oldest 
 		return merged, err
 	}
 	err = b.Put(ctx, objectName, func(w io.Writer) (err error) {
-		if merged, err = writeSSTable(w, id, changes, withoutFilter); err != nil {
+		if merged, err = writeSSTable(w, id, changes, nil); err != nil {
 			return err
 		}
 		return writeTrailer(w, id)

@@ -53,9 +53,9 @@ type Store struct {
 	budget   budget
 	// newestCommit is the clock by which snapshots expire.
 	newestCommit atomic.Int64
-	// recentBytes is what all attempts' recentLayers hold.
-	recentBytes atomic.Int64
-	background  sync.WaitGroup
+	// recentBytes is what all attempts' recentLayers hold, and filterBytes all heldFilters.
+	recentBytes, filterBytes atomic.Int64
+	background               sync.WaitGroup
 
 	mu       sync.Mutex
 	closed   bool

@@ -114,6 +114,24 @@ func TestPagesAreNotUsedAgainWhileTheyAreRead(t *testing.T) {
 	}
 }
 
+func TestSpilledLayersHoldTheirFiltersUntilTheyGo(t *testing.T) {
+	r := newRig(t, 256<<10)
+	h := r.start(1)
+	want := r.fill(h, rows{}, 0, 5000)
+	for n := range 6000 {
+		key := rowKey(nil, n)
+		if value, found, err := h.Get(key); err != nil || found != (n < 5000) || string(value) != want[string(key)] {
+			t.Fatalf("row %d is %q, %v, %v", n, value, found, err)
+		}
+	}
+	if held := r.filterBytes.Load(); held == 0 || held > r.options.Memory/filtersShare {
+		t.Errorf("the filters take %d bytes", held)
+	}
+	if check(t, r.Close()); r.filterBytes.Load() != 0 {
+		t.Errorf("%d bytes of filters are left", r.filterBytes.Load())
+	}
+}
+
 func TestWaitEpoch(t *testing.T) {
 	r := newRig(t, 0)
 	h, other := r.start(1), r.start(2)

@@ -155,7 +155,7 @@ func (a *attempt) writeRun(w io.Writer, group []content) (run table.Run, err err
 	if file := group[0].file; file != nil {
 		run, err = file.run, file.copyTo(w)
 	} else {
-		run, err = a.writeBuffers(w, group)
+		run, err = a.writeBuffers(w, group, bloomFilter)
 	}
 	if err != nil {
 		return run, err

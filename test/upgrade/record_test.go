@@ -33,7 +33,7 @@ var sources = map[string]string{
 	"purchases": "columns: 'who int, at timestamptz', watermark: {column: at}",
 }
 
-// jobs use each kind of operator state. A value is the SQL and further fields.
+// jobs differ in the state that they keep. A value is the SQL and further fields.
 var jobs = map[string][2]string{
 	"sums":      {"SELECT who, count(*) n, sum(total), avg(weight), stddev(total), bool_or(note > 'n5') FROM orders GROUP BY who", "history: 1h"},
 	"extremes":  {"SELECT who, min(total), max(note), count(DISTINCT note) FROM orders GROUP BY who"},
@@ -49,6 +49,8 @@ var jobs = map[string][2]string{
 	"latest":    {"SELECT who, at FROM (SELECT *, row_number() OVER (PARTITION BY who ORDER BY at DESC) n FROM clicks) c WHERE n <= 2"},
 	"closed":    {"SELECT window_start, page, count(*) FROM hop(clicks, at, interval '5 s', interval '15 s') GROUP BY 1, 2", "emit: OnWindowClose"},
 	"sessions":  {"SELECT who, window_start, window_end, count(*) FROM session(clicks, at, interval '8 s', who) GROUP BY 1, 2, 3"},
+	"visits":    {"SELECT who, window_start, count(*) FROM session(clicks, at, interval '2 s', who) GROUP BY 1, 2", "emit: OnWindowClose"},
+	"maybe":     {"SELECT c.at, p.who FROM clicks c LEFT JOIN purchases p ON p.who = c.who AND p.at BETWEEN c.at AND c.at + interval '20 s'"},
 	"soon":      {"SELECT c.page, p.at FROM clicks c JOIN purchases p ON p.who = c.who AND p.at BETWEEN c.at AND c.at + interval '20 s'"},
 	"placed":    {"SELECT c.at, p.country FROM clicks c JOIN people p ON p.id = c.who"},
 	"titled":    {"SELECT c.at, p.title FROM clicks c JOIN lookup(pages) p ON p.page = c.page"},
@@ -121,26 +123,31 @@ func TestRecord(t *testing.T) {
 	}
 	t.Chdir(t.TempDir())
 	feed(t, ".", 0)
-	feed(t, laterFolder, 2)
 	appendTo(t, manifestsFile, manifests(false))
-	appendTo(t, filepath.Join(laterFolder, manifestsFile), manifests(false))
-	f := start(t, time.Now())
+	for i, folder := range laterFolders {
+		feed(t, folder, 2+i)
+		appendTo(t, filepath.Join(folder, manifestsFile), manifests(false))
+	}
+	f := start(t, storedAt)
 	f.Await("SELECT count(*) FROM freshet.jobs WHERE phase = 'Running'", fmt.Sprint(len(jobs)))
 	check(t, os.WriteFile(manifestsFile, []byte(manifests(true)), 0o600))
 	f.Apply(localtest.Documents("all", manifests(true)))
 	f.AwaitStatus("jobs", "behind", "Suspended")
 	feed(t, ".", 1)
-	want := recorded{Before: settled(t, f), At: time.Now().UTC()}
+	settled(t, f)
 	f.Kill()
 
 	var packed bytes.Buffer
 	archive := zip.NewWriter(&packed)
 	check(t, archive.AddFS(os.DirFS(".")))
-	f.Start()
-	goOn(t, f)
-	want.After = settled(t, f)
+	f = start(t, openedAt)
+	want := []answers{settled(t, f)}
+	for _, folder := range laterFolders {
+		goOn(t, f, folder)
+		want = append(want, settled(t, f))
+	}
 	for name := range jobs {
-		if query := "SELECT * FROM " + name; len(want.Before[query]) == 0 || slices.Equal(want.Before[query], want.After[query]) {
+		if query := "SELECT * FROM " + name; len(want[0][query]) == 0 || slices.Equal(want[0][query], want[1][query]) {
 			t.Fatalf("%s is empty, or the further input does not change it", name)
 		}
 	}

@@ -1,5 +1,5 @@
 // Package upgrade_test opens what earlier releases have stored. Each archive in testdata is an installation that a release
-// has left, with its manifests and inputs, further input, and the answers that it gave before and after that.
+// has left, with its manifests and inputs, further input, and the answers that it gave along the way.
 package upgrade_test
 
 import (
@@ -24,8 +24,6 @@ import (
 const (
 	manifestsFile = "manifests.yaml"
 	answersFile   = "answers.json"
-	// laterFolder has new manifests, and what is to be appended to the files of the same names.
-	laterFolder = "later"
 	// sinkQuery stands for the lines of the sink's files.
 	sinkQuery, sinkFolder = "the sink", "sink"
 )
@@ -33,10 +31,15 @@ const (
 // answers has each query's rows, sorted.
 type answers map[string][]string
 
-type recorded struct {
-	At            time.Time
-	Before, After answers
-}
+// laterFolders have new manifests, and what is to be appended to the files of the same names. There are answers for
+// the time before each, and for the end.
+var laterFolders = []string{"later", "last"}
+
+// An installation is stored just after its rows' times, and opened once they have aged.
+var (
+	storedAt = time.Date(2020, 1, 1, 1, 0, 0, 0, time.UTC)
+	openedAt = storedAt.AddDate(1, 0, 0)
+)
 
 // shiftedClock keeps the test the same on any date.
 type shiftedClock struct {
@@ -84,7 +87,7 @@ func start(t *testing.T, now time.Time) *localtest.Freshet {
 	return f
 }
 
-func goOn(t *testing.T, f *localtest.Freshet) {
+func goOn(t *testing.T, f *localtest.Freshet, laterFolder string) {
 	t.Helper()
 	f.Apply(localtest.Documents("all", read(t, filepath.Join(laterFolder, manifestsFile))))
 	inputs, err := fs.Glob(os.DirFS(laterFolder), "*/*")
@@ -139,19 +142,19 @@ func TestWhatReleasesHaveStoredGoesOn(t *testing.T) {
 			defer func() { _ = archive.Close() }()
 			t.Chdir(t.TempDir())
 			check(t, os.CopyFS(".", archive))
-			var want recorded
+			var want []answers
 			check(t, json.Unmarshal([]byte(read(t, answersFile)), &want))
 
-			f := start(t, want.At.AddDate(1, 0, 0))
-			await(t, f, want.Before)
-			goOn(t, f)
-			await(t, f, want.After)
-			// What this release has added must fit with the rest.
-			f.Kill()
-			f.Options.Dir = t.TempDir()
-			f.Start()
-			f.Rows("SELECT freshet.flush()")
-			await(t, f, want.After)
+			f := start(t, openedAt)
+			await(t, f, want[0])
+			for i, folder := range laterFolders {
+				goOn(t, f, folder)
+				await(t, f, want[i+1])
+				// The next input meets what this release has stored, beside what the earlier one did.
+				f.Kill()
+				f.Options.Dir = t.TempDir()
+				f.Start()
+			}
 		})
 	}
 }
