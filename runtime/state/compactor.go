@@ -17,7 +17,9 @@ const (
 	burstDepth = 24
 	burstBytes = 512 << 20
 	// fewReads do not end it, since they lose less to the extra files than one compaction costs.
-	fewReads       = 32 << 10
+	fewReads = 32 << 10
+	// readsPerScan weighs a scan, which no filter spares a block of each file.
+	readsPerScan   = 32
 	postponingStep = 100 * time.Millisecond
 )
 

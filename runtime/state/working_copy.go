@@ -184,7 +184,7 @@ func (c *workingCopy) get(storedKey, dst []byte) (value []byte, found bool, err 
 
 // cursor reads the database or one of its snapshots. Making one reads nothing yet.
 func (c *workingCopy) cursor(from pebble.Reader, id table.ID, keys keyRange) (cursor, error) {
-	c.compactor.reads.Add(1)
+	c.compactor.reads.Add(readsPerScan)
 	lo, hi := keys.stored(id)
 	iter, err := from.NewIter(&pebble.IterOptions{LowerBound: lo, UpperBound: hi})
 	if err != nil {
