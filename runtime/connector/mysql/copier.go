@@ -15,26 +15,11 @@ import (
 )
 
 const (
-	// copyConnections tasks read at a time. Up to heldTasks are under way, counting those that wait for the stream.
-	copyConnections = 3
-	heldTasks       = 6
-	// retryDelay is the pause after a task has met an obstacle, and obstacleNoteAfter when that is worth a note.
-	retryDelay            = 100 * time.Millisecond
-	obstacleNoteAfter     = 10 * time.Second
-	longestIdleConnection = 5 * time.Second
-)
-
-// obstacle is the error of a task that should be tried again. It names what the copy is waiting for.
-type obstacle string
-
-func (o obstacle) Error() string { return string(o) }
-
-const (
-	lockedTable     obstacle = "a lock that another session holds on it"
-	changingTable   obstacle = "a change of its definition to end"
-	noConnection    obstacle = "a free connection; raise max_connections or the user's limit"
-	invisibleCommit obstacle = "a commit to become visible; check that the semisynchronous replicas answer"
-	busyBag         obstacle = "a moment in which no change to it is being committed; give it a primary key"
+	lockedTable     mirror.Obstacle = "a lock that another session holds on it"
+	changingTable   mirror.Obstacle = "a change of its definition to end"
+	noConnection    mirror.Obstacle = "a free connection; raise max_connections or the user's limit"
+	invisibleCommit mirror.Obstacle = "a commit to become visible; check that the semisynchronous replicas answer"
+	busyBag         mirror.Obstacle = "a moment in which no change to it is being committed; give it a primary key"
 )
 
 // copyState is what an output's copy keeps only in memory.
@@ -43,12 +28,12 @@ type copyState struct {
 	pacer    mirror.Pacer
 	rowBytes int
 
-	obstacle obstacle
+	obstacle mirror.Obstacle
 	// obstacleSince and notBefore are zero until the copier has seen the obstacle.
 	obstacleSince, notBefore time.Time
 }
 
-func (c *copyState) meet(met obstacle) {
+func (c *copyState) meet(met mirror.Obstacle) {
 	if met != c.obstacle {
 		c.obstacleSince = time.Time{}
 	}
@@ -123,7 +108,7 @@ func (c *copier) work(ctx context.Context) error {
 	for {
 		var idle <-chan time.Time
 		if own != nil {
-			idle = c.source.options.Clock.After(longestIdleConnection)
+			idle = c.source.options.Clock.After(mirror.LongestIdleConnection)
 		}
 		select {
 		case t := <-c.queue:
@@ -205,7 +190,7 @@ func (c *copier) attend(t *task) error {
 		return nil
 	}
 	o.dirty = true
-	met, ok := errors.AsType[obstacle](obstacleIn(t.err))
+	met, ok := errors.AsType[mirror.Obstacle](obstacleIn(t.err))
 	switch o.copy.meet(met); {
 	case t.err == nil:
 		return t.land()
@@ -246,7 +231,7 @@ func (c *copier) countTasks(test func(*task) bool) (count int) {
 
 func (c *copier) startTasks() {
 	reading := func(t *task) bool { return !mirror.Closed(t.done) }
-	for i := 0; i < len(c.outputs) && len(c.tasks) < heldTasks && c.countTasks(reading) < copyConnections; {
+	for i := 0; i < len(c.outputs) && len(c.tasks) < mirror.HeldTasks && c.countTasks(reading) < mirror.CopyConnections; {
 		o := c.outputs[i]
 		t := c.nextTask(o)
 		if t == nil {
@@ -264,7 +249,7 @@ func (c *copier) startTasks() {
 // nextTask returns nil if the output has nothing to start now.
 func (c *copier) nextTask(o *output) *task {
 	if o.copy.obstacle != "" && o.copy.notBefore.IsZero() {
-		if o.copy.notBefore = c.now.Add(retryDelay); o.copy.obstacleSince.IsZero() {
+		if o.copy.notBefore = c.now.Add(mirror.RetryDelay); o.copy.obstacleSince.IsZero() {
 			o.copy.obstacleSince = c.now
 		}
 	}
@@ -278,7 +263,7 @@ func (c *copier) nextTask(o *output) *task {
 	case !o.copy.pacer.Allows():
 	case o.Schema.Keyed:
 		return c.spanTask(o)
-	case !busy && c.countTasks(func(t *task) bool { return t.batches != nil }) < copyConnections-1:
+	case !busy && c.countTasks(func(t *task) bool { return t.batches != nil }) < mirror.CopyConnections-1:
 		// A bag keeps its connection for as long as its pace demands, so one is left for the others.
 		return c.bagTask(o)
 	}
@@ -321,9 +306,7 @@ func (c *copier) joinTask(o *output) *task {
 
 func (c *copier) notes() (notes []string) {
 	for _, o := range c.outputs {
-		if since := o.copy.obstacleSince; o.copy.obstacle != "" && !since.IsZero() && c.now.Sub(since) >= obstacleNoteAfter {
-			notes = append(notes, fmt.Sprintf("the copy of %s is waiting for %s", o.shape.tableName, o.copy.obstacle))
-		}
+		notes = o.copy.obstacle.AppendNote(notes, o.shape.tableName.String(), o.copy.obstacleSince, c.now)
 	}
 	slices.Sort(notes)
 	return notes

@@ -100,7 +100,7 @@ func (c *copier) spanTask(o *output) *task {
 		case slices.ContainsFunc(o.copy.tasks, func(t *task) bool { return t.span == s }):
 		case !cuttable:
 			return c.rangeTask(o, s, limit)
-		case len(todo) <= copyConnections+1:
+		case len(todo) <= mirror.CopyConnections+1:
 			return c.cutTask(o, s, rangesInSpan*limit)
 		}
 	}

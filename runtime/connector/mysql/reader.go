@@ -59,10 +59,10 @@ func (s *source) openReader(ctx context.Context, control *session, found *select
 	r.monitor = &monitor{source: s, control: control, found: found, horizon: opened, marks: make(chan chan<- place)}
 	r.copier = &copier{
 		source: s, ctx: r.ctx, control: control, applier: r.applier, opened: opened,
-		outputs: slices.Clone(r.outputs), queue: make(chan *task, copyConnections), wake: make(chan struct{}, 1),
+		outputs: slices.Clone(r.outputs), queue: make(chan *task, mirror.CopyConnections), wake: make(chan struct{}, 1),
 	}
 	loops := []func(context.Context) error{r.stream.receive, r.monitor.run}
-	for range copyConnections {
+	for range mirror.CopyConnections {
 		loops = append(loops, r.copier.work)
 	}
 	for _, loop := range loops {
@@ -154,22 +154,11 @@ func (r *reader) awaitBlock(stop <-chan struct{}) bool {
 			return true
 		}
 	}
-	var poll <-chan time.Time
-	if r.copier.active() {
-		timer := r.source.options.Clock.NewTimer(mirror.Poll)
-		defer timer.Stop()
-		poll = timer.Chan()
-	}
-	select {
-	case block := <-blocks:
+	block, ok := mirror.Idle{Blocks: blocks, Wake: r.copier.wake, Stop: stop, Copying: r.copier.active(), Clock: r.source.options.Clock}.Wait(r.ctx)
+	if ok {
 		r.take(block)
-		return true
-	case <-r.copier.wake:
-	case <-poll:
-	case <-stop:
-	case <-r.ctx.Done():
 	}
-	return false
+	return ok
 }
 
 func (r *reader) take(block []byte) {
@@ -232,18 +221,11 @@ func (*reader) Ack([]byte) {}
 
 // Mark implements connector.Reader. It fails with the reader, which it makes look at the catalog first.
 func (r *reader) Mark(ctx context.Context) (reached func() bool, err error) {
-	answer := make(chan place, 1)
-	for marks := r.monitor.marks; ; marks = nil {
-		select {
-		case marks <- answer:
-		case horizon := <-answer:
-			return func() bool { return !r.applier.at.before(horizon) }, nil
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
-		case <-r.ctx.Done():
-			return nil, explain(context.Cause(r.ctx))
-		}
+	horizon, err := mirror.Ask(ctx, r.ctx, r.monitor.marks, explain)
+	if err != nil {
+		return nil, err
 	}
+	return func() bool { return !r.applier.at.before(horizon) }, nil
 }
 
 // Close implements connector.Reader.

@@ -11,17 +11,8 @@ import (
 	"freshet.dev/freshet/runtime/connector/mirror"
 )
 
-const (
-	// copyConnections tasks read at a time. Up to heldTasks are under way, counting those that wait for the stream.
-	copyConnections = 3
-	heldTasks       = 6
-	// retryDelay is the pause after a task has met an obstacle, and obstacleNoteAfter when that is worth a note.
-	retryDelay        = 100 * time.Millisecond
-	obstacleNoteAfter = 10 * time.Second
-	// Past these times a suspended bag gives up its snapshot, and idle connections are closed.
-	longestSuspendedSnapshot = time.Minute
-	longestIdleConnection    = 5 * time.Second
-)
+// longestSuspendedSnapshot is when a suspended bag gives up its snapshot.
+const longestSuspendedSnapshot = time.Minute
 
 // copyState is what an output's copy keeps only in memory.
 type copyState struct {
@@ -39,14 +30,9 @@ type copyState struct {
 	// snapshot is a bag's.
 	snapshot *snapshot
 
-	obstacle                 obstacle
+	obstacle                 mirror.Obstacle
 	obstacleSince, notBefore time.Time
 }
-
-// obstacle is the error of a task that should be tried again. It names what the copy is waiting for.
-type obstacle string
-
-func (o obstacle) Error() string { return string(o) }
 
 // task is one step of a copy. run has a goroutine and a session of its own. Once it is done and the stream has
 // reached the horizon that it set, land is called in the reader's goroutine, between transactions.
@@ -103,7 +89,7 @@ type copier struct {
 	outputs []*output
 	tasks   []*task
 	idle    []*session
-	// connections starts as copyConnections, and shrinks if the server has not that many to spare.
+	// connections starts as mirror.CopyConnections, and shrinks if the server has not that many to spare.
 	connections int
 	// wake tells the reader that a task has something for it.
 	wake          chan struct{}
@@ -139,7 +125,7 @@ func (c *copier) advance() error {
 	c.outputs = slices.DeleteFunc(c.outputs, func(o *output) bool { return !o.copying() })
 	if len(c.tasks) > 0 {
 		c.lastBusy = c.now
-	} else if len(c.outputs) == 0 || c.now.Sub(c.lastBusy) > longestIdleConnection {
+	} else if len(c.outputs) == 0 || c.now.Sub(c.lastBusy) > mirror.LongestIdleConnection {
 		c.closeSessions()
 	}
 	return nil
@@ -174,9 +160,9 @@ func (c *copier) attend(t *task) error {
 	if reasonOf(err) == reasonNoConnection {
 		c.connections, err = max(c.connections-1, 1), noConnection
 	}
-	var met obstacle
+	var met mirror.Obstacle
 	if errors.As(err, &met) {
-		o.copy.notBefore, err = c.now.Add(retryDelay), nil
+		o.copy.notBefore, err = c.now.Add(mirror.RetryDelay), nil
 	}
 	if met != o.copy.obstacle {
 		o.copy.obstacle, o.copy.obstacleSince = met, c.now
@@ -195,7 +181,7 @@ func (c *copier) countTasks(test func(*task) bool) (count int) {
 
 func (c *copier) startTasks() error {
 	for i := 0; i < len(c.outputs); {
-		if len(c.tasks) >= heldTasks || c.countTasks(func(t *task) bool { return t.reading }) >= c.connections {
+		if len(c.tasks) >= mirror.HeldTasks || c.countTasks(func(t *task) bool { return t.reading }) >= c.connections {
 			return nil
 		}
 		o := c.outputs[i]
@@ -278,9 +264,7 @@ func (c *copier) closeSessions() {
 
 func (c *copier) notes() (notes []string) {
 	for _, o := range c.outputs {
-		if o.copy.obstacle != "" && c.now.Sub(o.copy.obstacleSince) >= obstacleNoteAfter {
-			notes = append(notes, fmt.Sprintf("the copy of %s is waiting for %s", o.upstream.label(), o.copy.obstacle))
-		}
+		notes = o.copy.obstacle.AppendNote(notes, o.upstream.label(), o.copy.obstacleSince, c.now)
 	}
 	slices.Sort(notes)
 	return notes

@@ -11,6 +11,7 @@ import (
 
 	"freshet.dev/freshet/internal/pgtest"
 	"freshet.dev/freshet/runtime/connector"
+	"freshet.dev/freshet/runtime/connector/mirror"
 )
 
 const churnTables = `
@@ -247,7 +248,7 @@ func TestCopyWaitsForWritersFromBeforePublication(t *testing.T) {
 	e.catchUp()
 }
 
-func (e *engine) awaitObstacle(want obstacle) {
+func (e *engine) awaitObstacle(want mirror.Obstacle) {
 	e.t.Helper()
 	e.until("the copies wait for "+string(want), func() bool {
 		waiting := e.reader.(*reader).copier.outputs

@@ -45,7 +45,7 @@ func (s *source) startReader(ctx context.Context, from *opening, started *stream
 	}
 	r.ctx, r.fail = context.WithCancelCause(ctx)
 	r.copier = &copier{
-		source: s, ctx: r.ctx, group: &r.group, state: r.state, wake: make(chan struct{}, 1), connections: copyConnections,
+		source: s, ctx: r.ctx, group: &r.group, state: r.state, wake: make(chan struct{}, 1), connections: mirror.CopyConnections,
 		outputs: slices.DeleteFunc(slices.Clone(r.outputs), func(o *output) bool { return !o.copying() }),
 	}
 	for _, loop := range []func(context.Context) error{started.receive, started.report, r.monitor.run} {
@@ -106,22 +106,11 @@ func (r *reader) awaitBlock(stop <-chan struct{}) bool {
 			return true
 		}
 	}
-	var poll <-chan time.Time
-	if r.copier.active() {
-		timer := r.source.options.Clock.NewTimer(mirror.Poll)
-		defer timer.Stop()
-		poll = timer.Chan()
-	}
-	select {
-	case block := <-blocks:
+	block, ok := mirror.Idle{Blocks: blocks, Wake: r.copier.wake, Stop: stop, Copying: r.copier.active(), Clock: r.source.options.Clock}.Wait(r.ctx)
+	if ok {
 		r.take(block)
-		return true
-	case <-r.copier.wake:
-	case <-poll:
-	case <-stop:
-	case <-r.ctx.Done():
 	}
-	return false
+	return ok
 }
 
 func (r *reader) take(block []byte) {
@@ -204,18 +193,11 @@ func (r *reader) Ack(position []byte) {
 
 // Mark implements connector.Reader. It fails with the reader, which it makes look at the catalog first.
 func (r *reader) Mark(ctx context.Context) (reached func() bool, err error) {
-	answer := make(chan lsn, 1)
-	for marks := r.monitor.marks; ; marks = nil {
-		select {
-		case marks <- answer:
-		case horizon := <-answer:
-			return func() bool { return r.state.position >= horizon }, nil
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
-		case <-r.ctx.Done():
-			return nil, explain(context.Cause(r.ctx))
-		}
+	horizon, err := mirror.Ask(ctx, r.ctx, r.monitor.marks, explain)
+	if err != nil {
+		return nil, err
 	}
+	return func() bool { return r.state.position >= horizon }, nil
 }
 
 // Close implements connector.Reader.

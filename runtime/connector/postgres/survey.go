@@ -8,13 +8,14 @@ import (
 	"time"
 
 	"freshet.dev/freshet/runtime/connector"
+	"freshet.dev/freshet/runtime/connector/mirror"
 )
 
 const (
-	lockedTable     obstacle = "a lock that another session holds on it"
-	noConnection    obstacle = "a free connection; raise max_connections or the role's connection limit"
-	earlyWriters    obstacle = "transactions that wrote to it before it was published; end them (see pg_locks)"
-	invisibleCommit obstacle = "a commit to become visible; check that the synchronous standbys answer"
+	lockedTable     mirror.Obstacle = "a lock that another session holds on it"
+	noConnection    mirror.Obstacle = "a free connection; raise max_connections or the role's connection limit"
+	earlyWriters    mirror.Obstacle = "transactions that wrote to it before it was published; end them (see pg_locks)"
+	invisibleCommit mirror.Obstacle = "a commit to become visible; check that the synchronous standbys answer"
 )
 
 // A task looks this often, and this long apart, for a snapshot that sees all that the stream has passed.
