@@ -46,7 +46,8 @@ func (m *Machine) Apply(orders Orders) error {
 		now, known := orders.Settings[id]
 		switch r := m.runs[id]; {
 		case r == nil || !known:
-		case now.SharedMemory != old.SharedMemory:
+		// A job that is to move starts again anyway, and must first have its state loaded in the new place.
+		case now.SharedMemory != old.SharedMemory && (m.v.Flows[id].Job == nil || slices.Equal(now.Workers, old.Workers)):
 			m.reconfigure(id)
 		case now.Secrets != old.Secrets || !slices.Equal(now.StopOnError, old.StopOnError) || now.AcceptMissingHistory != old.AcceptMissingHistory:
 			r.retryAt, r.failures = 0, 0
