@@ -306,7 +306,7 @@ func (c *copier) joinTask(o *output) *task {
 
 func (c *copier) notes() (notes []string) {
 	for _, o := range c.outputs {
-		notes = o.copy.obstacle.AppendNote(notes, o.shape.tableName.String(), o.copy.obstacleSince, c.now)
+		notes = o.copy.obstacle.AppendNote(notes, o.shape.String(), o.copy.obstacleSince, c.now)
 	}
 	slices.Sort(notes)
 	return notes
