@@ -36,6 +36,14 @@ func within(best outcome, backend string) limits {
 	return limits{wall: 2 * best.wall(), pauses: time.Duration(best.PauseSeconds*float64(time.Second)) + allowed - best.wall()}
 }
 
+// forColdRun spares a short query's first run, whose time says more of the compiler than of the heap. It does not count then.
+func (l limits) forColdRun() limits {
+	if l.wall < 2*shortRun {
+		return limits{wall: 2 * shortRun}
+	}
+	return l
+}
+
 // backendQueries choose the state back end: a window, an aggregate, and joins with little and with much state.
 var backendQueries = []string{"q11", "q17", "q4", "q20"}
 
@@ -312,7 +320,8 @@ func (c *contest) measureFlink(q nexmark.Query, size flinkSize, checkpoints time
 			return o, err
 		}
 		c.warm = q.Name
-		if o, err := run(c.input, limit); err != nil || o.wall() >= shortRun {
+		first := limit.forColdRun()
+		if o, err := run(c.input, first); err != nil || first == limit && o.wall() >= shortRun {
 			return o, err
 		}
 	}

@@ -41,6 +41,15 @@ func TestSmallestHeapIsChosen(t *testing.T) {
 	}
 }
 
+func TestColdRunOfAShortQueryDoesNotJudgeTheHeap(t *testing.T) {
+	if short := within(outcome{Seconds: 2}, onHeap).forColdRun(); short.wall < shortRun || short.pauses != 0 {
+		t.Errorf("a short query's first run has the limits %+v", short)
+	}
+	if long := within(outcome{Seconds: 60}, onHeap); long.forColdRun() != long {
+		t.Errorf("a long query's first run has the limits %+v, and not %+v", long.forColdRun(), long)
+	}
+}
+
 func TestOnlyEqualRowsAgree(t *testing.T) {
 	rows := map[string]int{"a": 1, "b": 2}
 	for _, other := range []map[string]int{nil, {"a": 1, "b": 1}, {"a": 1, "b": 2, "c": 1}} {
