@@ -80,6 +80,9 @@ func expectLiveRows(t *testing.T, query string) {
 }
 
 func TestStatusAndExplainShowARunningInstallation(t *testing.T) {
+	if testing.Short() {
+		t.Skip("takes several checkpoints")
+	}
 	rows := "city,amount\n"
 	for i := range 300 {
 		rows += fmt.Sprintf("c%d,%d\n", i%7, i)

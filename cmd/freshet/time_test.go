@@ -11,6 +11,9 @@ var elsewhere = resourceOf("Source", "shop", `postgres: {url: "postgres://127.0.
     watermark: {column: at}}`)
 
 func TestFilesAndATimeStandInForTheWorld(t *testing.T) {
+	if testing.Short() {
+		t.Skip("takes several checkpoints")
+	}
 	folder := folderOf(t, map[string]string{
 		"m/m.yaml": elsewhere +
 			resourceOf("StreamingJob", "recent", `sql: SELECT u.name, count(*) FROM page_views v JOIN lookup(shop.users) u ON u.id = v.who

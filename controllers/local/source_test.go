@@ -210,6 +210,9 @@ func TestOnErrorStopHaltsBeforeTheRow(t *testing.T) {
 }
 
 func TestAnIdleInstallationWritesNothingAndStillCommits(t *testing.T) {
+	if testing.Short() {
+		t.Skip("waits through idle checkpoints")
+	}
 	folder := t.TempDir()
 	writeFile(t, folder, "a.json", `{"item": 1}`+"\n")
 	f := localtest.Start(t, clicks(folder), job("total", "SELECT count(*) AS n FROM clicks"), job("one", "SELECT 1 AS one"))

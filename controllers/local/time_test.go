@@ -94,6 +94,9 @@ func TestLateRowsAreRecordedAndWatermarksNeverGoBack(t *testing.T) {
 }
 
 func TestTheSlowestFileCountsUntilItIsIdle(t *testing.T) {
+	if testing.Short() {
+		t.Skip("waits for a file to be idle")
+	}
 	log := newClickLog(t)
 	log.add("busy.json", 10, 200)
 	log.add("quiet.json", 20, 70)
